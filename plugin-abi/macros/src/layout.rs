@@ -1,0 +1,89 @@
+//! Writes the `Layout` of a struct or enum.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Field, Fields};
+
+use crate::attributes;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Value,
+    Object,
+    State,
+    Internal,
+}
+
+impl Kind {
+    pub fn is_exported(self) -> bool {
+        matches!(self, Self::Value | Self::Object)
+    }
+}
+
+pub fn implement(item: &DeriveInput, kind: Kind) -> syn::Result<TokenStream> {
+    if !item.generics.params.is_empty() {
+        return Err(syn::Error::new_spanned(&item.generics, "a generic type cannot be described to the host"));
+    }
+    let (ident, name) = (&item.ident, item.ident.unraw().to_string());
+    let (layout, fields): (_, Vec<_>) = match &item.data {
+        Data::Struct(data) => (quote!(""), struct_fields(&name, &data.fields, kind).collect()),
+        Data::Enum(data) => {
+            // Rust gives no offsets within an enum: the same variants under the same compiler stand in for them.
+            let mut shape = attributes::named(&item.attrs, "repr").to_string();
+            let mut fields = Vec::new();
+            for variant in &data.variants {
+                let value = variant.discriminant.as_ref().map(|(_, value)| format!(" = {}", value.to_token_stream()));
+                shape += &format!(" {}{}", variant.ident, value.unwrap_or_default());
+                for (field, member) in variant.fields.iter().zip(variant.fields.members()) {
+                    let name = format!("{}.{}", variant.ident, member.to_token_stream());
+                    let (cfg, entry) = (attributes::named(&variant.attrs, "cfg"), private(field, &name, quote!(0)));
+                    fields.push(quote!(#cfg #entry));
+                }
+            }
+            (quote!(&::std::format!("{}{}", sdk::COMPILER, #shape)), fields)
+        }
+        Data::Union(data) => return Err(syn::Error::new(data.union_token.span, "a union has no one layout")),
+    };
+    let abi_kind = match kind {
+        Kind::Value => quote!(MW_KIND_VALUE),
+        Kind::Object => quote!(MW_KIND_OBJECT),
+        Kind::State | Kind::Internal => quote!(MW_KIND_INTERNAL),
+    };
+    let drop = match kind {
+        Kind::Object | Kind::State => quote!(::core::option::Option::Some(sdk::drop_thunk::<Self>)),
+        Kind::Value | Kind::Internal => quote!(::core::option::Option::None),
+    };
+    let (doc, cfg) = (attributes::doc(&item.attrs), attributes::named(&item.attrs, "cfg"));
+    Ok(quote! {
+        #cfg
+        unsafe impl ::moonwire_plugin::Layout for #ident {
+            #[allow(unused, clippy::needless_borrow)]
+            fn describe(description: &mut ::moonwire_plugin::__private::Description) -> ::std::string::String {
+                use ::moonwire_plugin::__private::{self as sdk, Known as _, Unknown as _};
+                description.define::<Self>(#name, ::moonwire_plugin::abi::#abi_kind, #layout, #doc, #drop, |description| {
+                    ::std::vec![#(#fields),*]
+                })
+            }
+        }
+    })
+}
+
+fn struct_fields(owner: &str, fields: &Fields, kind: Kind) -> impl Iterator<Item = TokenStream> {
+    fields.iter().zip(fields.members()).map(move |(field, member)| {
+        let name = field.ident.as_ref().map_or(member.to_token_stream().to_string(), |name| name.unraw().to_string());
+        let offset = quote!(::core::mem::offset_of!(Self, #member));
+        if !(kind.is_exported() && attributes::is_public(&field.vis)) {
+            return private(field, &name, offset);
+        }
+        let (ty, doc, cfg) = (&field.ty, attributes::doc(&field.attrs), attributes::named(&field.attrs, "cfg"));
+        let expose = quote_spanned!(ty.span()=> <#ty as ::moonwire_plugin::__private::Field>::expose);
+        quote!(#cfg #expose(description, #owner, #name, #offset, #doc))
+    })
+}
+
+fn private(field: &Field, name: &str, offset: TokenStream) -> TokenStream {
+    let (ty, cfg) = (&field.ty, attributes::named(&field.attrs, "cfg"));
+    quote!(#cfg sdk::FieldInfo::private(#name, (&sdk::Probe::<#ty>::NEW).describe(description), #offset))
+}

@@ -1,0 +1,337 @@
+//! Turns argument slots into Rust values, and Rust values into result slots.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::{ptr, slice};
+
+use crate::abi::*;
+use crate::describe::Signature;
+
+/// A type that an exported function can take.
+///
+/// # Safety
+/// `hold` may rely only on what the host checks for a parameter with this `TYPE_NAME` and these `FLAGS`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed from Lua",
+    note = "use a number, bool, &str, String, &[u8], Vec<u8> or a `pub` struct of this module, \
+            or make the function `pub(crate)` to keep it from Lua"
+)]
+pub unsafe trait Param {
+    /// The name in the descriptor.
+    const TYPE_NAME: &'static str;
+    /// `MW_PARAM_*` bits.
+    const FLAGS: u32 = 0;
+    /// Whether the function borrows from the thunk's own frame, which a result must not point into.
+    const LOCAL: bool = false;
+    /// What the thunk keeps while the function runs.
+    type Held;
+    /// What the function gets. It borrows from `Held`, so no reference outlives the call.
+    type Lent<'a>;
+
+    /// # Safety
+    /// The host filled `slot` for this type, and the call is still running.
+    unsafe fn hold(slot: *const mw_slot) -> Self::Held;
+    /// Called once for each `hold`.
+    fn lend(held: &mut Self::Held) -> Self::Lent<'_>;
+}
+
+/// Where a thunk's results go.
+pub struct Reply {
+    call: *const mw_call,
+    next: *mut mw_slot,
+    copy_borrowed: bool,
+}
+
+impl Reply {
+    /// # Safety
+    /// Both pointers are those of the running thunk, and it is given only the results that it describes.
+    /// `copy_borrowed` is set if any parameter is [`Param::LOCAL`].
+    #[inline]
+    pub unsafe fn new(call: *const mw_call, results: *mut mw_slot, copy_borrowed: bool) -> Self {
+        Self { call, next: results, copy_borrowed }
+    }
+
+    #[inline]
+    fn slot(&mut self) -> &mut mw_slot {
+        let slot = self.next;
+        self.next = slot.wrapping_add(1);
+        // SAFETY: by `new`, there is a slot for each described result.
+        unsafe { &mut *slot }
+    }
+
+    /// Moves a value or an object into the memory that the host prepared.
+    ///
+    /// # Safety
+    /// The next result is described as a `T`.
+    #[inline]
+    pub unsafe fn place<T>(&mut self, value: T) -> mw_status {
+        // SAFETY: the host gives such a result memory of the size and alignment in `T`'s descriptor.
+        unsafe { self.slot().p.cast::<T>().write(value) };
+        MW_OK
+    }
+
+    #[inline]
+    fn bytes(&mut self, bytes: &[u8], copy: bool) -> mw_status {
+        let mut start = bytes.as_ptr().cast();
+        if copy {
+            // SAFETY: the call is running, and `scratch` returns that many fresh bytes or null.
+            unsafe {
+                let buffer = ((*(*self.call).host).scratch)(self.call, bytes.len());
+                if buffer.is_null() {
+                    return self.fail(&"not enough memory for the result");
+                }
+                ptr::copy_nonoverlapping(start, buffer, bytes.len());
+                start = buffer.cast_const();
+            }
+        }
+        self.slot().text = mw_span { ptr: start, len: bytes.len() };
+        MW_OK
+    }
+
+    #[cold]
+    pub(crate) fn fail(&self, reason: &dyn Display) -> mw_status {
+        let message = format!("{reason:#}");
+        // SAFETY: the call is running, and the host copies the message.
+        unsafe { ((*(*self.call).host).fail)(self.call, message.as_ptr().cast(), message.len()) }
+    }
+}
+
+/// A type that an exported function can return.
+///
+/// # Safety
+/// When `give` returns `MW_OK`, it has written exactly the results that `describe` lists.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be returned to Lua",
+    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module or a `Result` of one, \
+            or make the function `pub(crate)` to keep it from Lua"
+)]
+pub unsafe trait Return {
+    /// Lists the results.
+    fn describe(signature: &mut Signature);
+    /// Writes the results.
+    fn give(self, reply: &mut Reply) -> mw_status;
+}
+
+macro_rules! scalars {
+    ($($type:ty: $name:expr, |$slot:ident| $read:expr, |$this:ident| $member:ident = $write:expr;)*) => {$(
+        // SAFETY: the host fills this member of the slot for this name.
+        unsafe impl Param for $type {
+            const TYPE_NAME: &'static str = $name;
+            type Held = Self;
+            type Lent<'a> = Self;
+
+            #[inline]
+            unsafe fn hold($slot: *const mw_slot) -> Self {
+                // SAFETY: as above.
+                unsafe { $read }
+            }
+
+            #[inline]
+            fn lend(held: &mut Self) -> Self {
+                *held
+            }
+        }
+
+        // SAFETY: one result is listed and one written.
+        unsafe impl Return for $type {
+            fn describe(signature: &mut Signature) {
+                signature.result($name);
+            }
+
+            #[inline]
+            fn give(self, reply: &mut Reply) -> mw_status {
+                let $this = self;
+                reply.slot().$member = match $write {
+                    Some(value) => value,
+                    None => return reply.fail(&format_args!("the result {self} does not fit a Lua integer")),
+                };
+                MW_OK
+            }
+        }
+    )*};
+}
+
+macro_rules! numbers {
+    ($member:ident: $($type:ty = $name:expr),*) => {
+        scalars!($($type: $name, |slot| (*slot).$member as $type, |this| $member = Some(this as _);)*);
+    };
+}
+numbers!(i: i8 = "i8", i16 = "i16", i32 = "i32", i64 = "i64", isize = if isize::BITS == 64 { "i64" } else { "i32" });
+numbers!(u: u8 = "u8", u16 = "u16", u32 = "u32", u64 = "u64", usize = if usize::BITS == 64 { "u64" } else { "u32" });
+numbers!(f: f32 = "f32", f64 = "f64");
+scalars! {
+    bool: "bool", |slot| (*slot).i != 0, |this| i = Some(this.into());
+    i128: "i64", |slot| (*slot).i.into(), |this| i = this.try_into().ok();
+    u128: "u64", |slot| (*slot).u.into(), |this| u = this.try_into().ok();
+}
+
+macro_rules! strings {
+    ($name:literal, $borrowed:ty, $owned:ty, $from_bytes:expr) => {
+        // SAFETY: the host passes a span that lives for the call, and for "text" has checked that it is UTF-8.
+        unsafe impl Param for &$borrowed {
+            const TYPE_NAME: &'static str = $name;
+            type Held = &'static $borrowed;
+            type Lent<'a> = &'a $borrowed;
+
+            #[inline]
+            unsafe fn hold(slot: *const mw_slot) -> Self::Held {
+                // SAFETY: as above. `lend` shortens the lifetime before the author sees it.
+                unsafe { $from_bytes(slice::from_raw_parts((*slot).text.ptr.cast::<u8>(), (*slot).text.len)) }
+            }
+
+            #[inline]
+            fn lend(held: &mut Self::Held) -> &$borrowed {
+                held
+            }
+        }
+
+        // SAFETY: it is read as the borrowed form is.
+        unsafe impl Param for $owned {
+            const TYPE_NAME: &'static str = $name;
+            type Held = &'static $borrowed;
+            type Lent<'a> = Self;
+
+            #[inline]
+            unsafe fn hold(slot: *const mw_slot) -> Self::Held {
+                // SAFETY: as above.
+                unsafe { <&$borrowed>::hold(slot) }
+            }
+
+            #[inline]
+            fn lend(held: &mut Self::Held) -> Self {
+                (*held).to_owned()
+            }
+        }
+
+        strings!(@give $name, &$borrowed, false);
+        strings!(@give $name, &$owned, false);
+        strings!(@give $name, $owned, true);
+        strings!(@give $name, Cow<'_, $borrowed>, true);
+    };
+    (@give $name:literal, $type:ty, $dies_with_thunk:literal) => {
+        // SAFETY: one result is listed and one written, copied unless it outlives the thunk.
+        unsafe impl Return for $type {
+            fn describe(signature: &mut Signature) {
+                signature.result($name);
+            }
+
+            #[inline]
+            fn give(self, reply: &mut Reply) -> mw_status {
+                reply.bytes(self[..].as_ref(), $dies_with_thunk || reply.copy_borrowed)
+            }
+        }
+    };
+}
+strings!("text", str, String, std::str::from_utf8_unchecked);
+strings!("bytes", [u8], Vec<u8>, std::convert::identity);
+
+// SAFETY: no result is listed or written.
+unsafe impl Return for () {
+    fn describe(_: &mut Signature) {}
+
+    #[inline]
+    fn give(self, _: &mut Reply) -> mw_status {
+        MW_OK
+    }
+}
+
+// SAFETY: `Ok` writes what `T` lists, and `Err` fails.
+unsafe impl<T: Return, E: Display> Return for Result<T, E> {
+    fn describe(signature: &mut Signature) {
+        T::describe(signature);
+    }
+
+    #[inline]
+    fn give(self, reply: &mut Reply) -> mw_status {
+        match self {
+            Ok(value) => value.give(reply),
+            Err(error) => reply.fail(&error),
+        }
+    }
+}
+
+/// A `&mut` value argument. The function works on a copy, because another argument may be the same memory.
+pub struct WriteBack<T: Copy> {
+    /// What the function changes.
+    pub copy: T,
+    home: *mut T,
+}
+
+impl<T: Copy> WriteBack<T> {
+    /// # Safety
+    /// `home` stays valid until this is dropped.
+    #[inline]
+    pub unsafe fn new(home: *mut T) -> Self {
+        // SAFETY: by the contract.
+        Self { copy: unsafe { *home }, home }
+    }
+}
+
+impl<T: Copy> Drop for WriteBack<T> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: by the contract of `new`.
+        unsafe { *self.home = self.copy };
+    }
+}
+
+/// Lets a struct of the module be passed and returned.
+///
+/// Sound because the host passes a pointer to a live `$type`, and checks an object's borrows by the flags.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export {
+    (value $type:ident $name:literal) => {
+        $crate::__export!(@return $type $name);
+        $crate::__export!(@param $type, $name, 0, false, $type, $type, |p: $type| *p, |held| *held);
+        $crate::__export!(@param &$type, $name, 0, true, $type, &'a $type, |p: $type| *p, |held| held);
+        $crate::__export!(@param &mut $type, $name, $crate::abi::MW_PARAM_MUTABLE, true,
+            $crate::__private::WriteBack<$type>, &'a mut $type,
+            |p: $type| $crate::__private::WriteBack::new(p), |held| &mut held.copy);
+        unsafe impl $crate::__private::Field for $type {}
+    };
+    (object $type:ident $name:literal) => {
+        $crate::__export!(@return $type $name);
+        $crate::__export!(@param $type, $name, $crate::abi::MW_PARAM_CONSUMED, false,
+            ::core::option::Option<$type>, $type,
+            |p: $type| ::core::option::Option::Some(p.read()), |held| held.take().expect("lent once"));
+        $crate::__export!(@param &$type, $name, 0, false, &'static $type, &'a $type, |p: $type| &*p, |held| held);
+        $crate::__export!(@param &mut $type, $name, $crate::abi::MW_PARAM_MUTABLE, false,
+            &'static mut $type, &'a mut $type, |p: $type| &mut *p, |held| held);
+    };
+    (@return $type:ident $name:literal) => {
+        unsafe impl $crate::__private::Return for $type {
+            fn describe(signature: &mut $crate::__private::Signature) {
+                signature.result($name);
+            }
+
+            #[inline]
+            fn give(self, reply: &mut $crate::__private::Reply) -> $crate::abi::mw_status {
+                unsafe { reply.place(self) }
+            }
+        }
+    };
+    (@param $param:ty, $name:literal, $flags:expr, $local:literal, $held_type:ty, $lent:ty,
+        |$p:ident: $type:ty| $hold:expr, |$held:ident| $lend:expr) => {
+        unsafe impl $crate::__private::Param for $param {
+            const TYPE_NAME: &'static str = $name;
+            const FLAGS: u32 = $flags;
+            const LOCAL: bool = $local;
+            type Held = $held_type;
+            type Lent<'a> = $lent;
+
+            #[inline]
+            unsafe fn hold(slot: *const $crate::abi::mw_slot) -> Self::Held {
+                unsafe {
+                    let $p = (*slot).p.cast::<$type>();
+                    $hold
+                }
+            }
+
+            #[inline]
+            fn lend($held: &mut Self::Held) -> Self::Lent<'_> {
+                $lend
+            }
+        }
+    };
+}
