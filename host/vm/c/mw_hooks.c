@@ -1,0 +1,174 @@
+/* The parts of Moonwire that may raise a Lua error or that use the collector's macros. */
+#define LUA_CORE
+
+#include "lprefix.h"
+
+#include "mw_hooks.h"
+
+#include "lauxlib.h"
+#include "ldebug.h"
+#include "lfunc.h"
+#include "lopcodes.h"
+#include "lstring.h"
+
+/* src/sys.rs mirrors these structs, and compares its offsets with these before a VM starts. */
+const size_t mw_offsets[] = {
+    sizeof(StackValue),
+    offsetof(TString, contents),
+    offsetof(Udata0, mw_tag),
+    offsetof(Udata0, bindata),
+    offsetof(lua_State, top),
+    offsetof(lua_State, stack),
+    sizeof(Upvaldesc),
+    offsetof(Proto, mw_successor),
+    offsetof(Proto, abslineinfo),
+    offsetof(LClosure, upvals),
+};
+
+mw_Hooks *mw_hooks(lua_State *L) { return &G(L)->mw; }
+
+/* The C function of every icall. The interpreter skips it when it can. */
+int mw_icall(lua_State *L) { return mw_bridge(L, L->ci->func.p); }
+
+/* Raises the message that a bridge pushed, with the position of the nearest script line. */
+l_noret mw_raise(lua_State *L, int outcome) {
+  lua_Debug frame;
+  if (outcome == MW_NOMEMORY) luaD_throw(L, LUA_ERRMEM);
+  for (int level = 1; lua_getstack(L, level, &frame); level++) {
+    lua_getinfo(L, "Sl", &frame);
+    if (frame.currentline > 0) {
+      lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
+      lua_insert(L, -2);
+      lua_concat(L, 2);
+      break;
+    }
+  }
+  luaG_errormsg(L);
+}
+
+/* The message handler of 'mw_pcall'. */
+int mw_traceback(lua_State *L) {
+  luaL_tolstring(L, 1, NULL);
+  lua_pushliteral(L, "\n");
+  luaL_traceback(L, L, NULL, 1);
+  lua_concat(L, 3);
+  return 1;
+}
+
+/* Makes a native value, or returns NULL if memory is out. The caller anchors it at once. */
+Udata *mw_newnative(lua_State *L, size_t size, l_uint32 tag, Table *metatable) {
+  global_State *g = G(L);
+  const size_t total = sizeudata(0, size);
+  Udata *native = g->frealloc(g->ud, NULL, LUA_TUSERDATA, total);
+  if (l_unlikely(native == NULL)) {
+    if (!g->gcstopem) luaC_fullgc(L, 1);
+    native = g->frealloc(g->ud, NULL, LUA_TUSERDATA, total);
+    if (native == NULL) return NULL;
+  }
+  g->GCdebt += (l_mem)total;
+  native->tt = LUA_VUSERDATA;
+  native->marked = luaC_white(g);
+  native->nuvalue = 0;
+  native->mw_tag = tag;
+  native->len = size;
+  native->metatable = metatable;
+  native->next = g->allgc;
+  g->allgc = obj2gco(native);
+  return native;
+}
+
+/* Has the collector call the __gc of a native value. */
+void mw_finalizelater(lua_State *L, Udata *native) { luaC_checkfinalizer(L, obj2gco(native), native->metatable); }
+
+typedef struct Text {
+  const char *bytes;
+  size_t length;
+  TString *made;
+} Text;
+
+static void makestring(lua_State *L, void *data) {
+  Text *text = data;
+  text->made = luaS_newlstr(L, text->bytes, text->length);
+}
+
+/* Makes a string, or returns NULL if memory is out. The caller anchors it at once. */
+TString *mw_newstring(lua_State *L, const char *bytes, size_t length) {
+  Text text = {length == 0 ? "" : bytes, length, NULL};
+  luaD_rawrunprotected(L, makestring, &text);
+  return text.made;
+}
+
+/* Whether the instruction that asks for a member was marked by 'mw_marktemporary'. */
+int mw_readstemporary(lua_State *L) {
+  const CallInfo *frame = isLua(L->ci) ? L->ci : L->ci->previous;
+  if (isLua(frame)) {
+    const Instruction read = frame->u.l.savedpc[-1];
+    return GET_OPCODE(read) >= OP_GETTABUP && GET_OPCODE(read) <= OP_GETFIELD && GETARG_k(read);
+  }
+  return 0;
+}
+
+/*
+** Replaces the closure at 'func' by one of its successor's body. The old closure stays the value that
+** scripts hold, and lends the variables it captured; the successor's handle has the module's other ones.
+*/
+Proto *mw_forward(lua_State *L, StkId func) {
+  LClosure *old = clLvalue(s2v(func));
+  const LClosure *handle = old->p->mw_successor;
+  Proto *body = handle->p;
+  if (old->mw_current == NULL || old->mw_current->p != body) {
+    LClosure *current = luaF_newLclosure(L, body->sizeupvalues);
+    current->p = body;
+    for (int i = 0; i < body->sizeupvalues; i++) {
+      current->upvals[i] = handle->upvals[i];
+      for (int j = 0; j < old->nupvalues; j++) {
+        if (old->p->upvalues[j].mw_local == body->upvalues[i].mw_local) current->upvals[i] = old->upvals[j];
+      }
+      lua_assert(current->upvals[i] != NULL);
+    }
+    old->mw_current = current;
+    luaC_objbarrier(L, old, current);
+  }
+  setclLvalue2s(L, func, old->mw_current);
+  return body;
+}
+
+/* Tells the collector that 'holder' now points to 'held'. */
+void mw_barrier(lua_State *L, GCObject *holder, GCObject *held) { luaC_objbarrier(L, holder, held); }
+
+/* The heads of the two lists of all objects, newest first. */
+void mw_newestobjects(lua_State *L, GCObject *heads[2]) {
+  heads[0] = G(L)->allgc;
+  heads[1] = G(L)->finobj;
+}
+
+/* A C function: gives a Lua function's nth inner prototype a handle, a closure that is never called. */
+int mw_newhandle(lua_State *L) {
+  Proto *body = getproto(s2v(L->ci->func.p + 1))->p[lua_tointeger(L, 2)];
+  LClosure *handle = luaF_newLclosure(L, body->sizeupvalues);
+  handle->p = body;
+  body->mw_handle = handle;
+  luaC_objbarrier(L, body, handle);
+  setclLvalue2s(L, L->top.p - 1, handle);
+  return 1;
+}
+
+/* A C function: gives one Lua function's prototype the line numbers of another's. */
+int mw_copylines(lua_State *L) {
+  Proto *to = getproto(s2v(L->ci->func.p + 1));
+  const Proto *from = getproto(s2v(L->ci->func.p + 2));
+  if (to->sizelineinfo != from->sizelineinfo) return 0;
+  to->abslineinfo = luaM_saferealloc_(L, to->abslineinfo, (size_t)to->sizeabslineinfo * sizeof(AbsLineInfo),
+                                      (size_t)from->sizeabslineinfo * sizeof(AbsLineInfo));
+  to->sizeabslineinfo = from->sizeabslineinfo;
+  for (int i = 0; i < from->sizeabslineinfo; i++) to->abslineinfo[i] = from->abslineinfo[i];
+  for (int i = 0; i < from->sizelineinfo; i++) to->lineinfo[i] = from->lineinfo[i];
+  to->linedefined = from->linedefined;
+  to->lastlinedefined = from->lastlinedefined;
+  return 0;
+}
+
+/* What 'lua_topointer' gives for an object. */
+const void *mw_address(GCObject *object) {
+  return object->tt == LUA_VUSERDATA ? (const void *)getudatamem(gco2u(object)) : (const void *)object;
+}

@@ -1,0 +1,214 @@
+//! Lua values as they lie in memory: read and written with no call into Lua.
+
+use std::ffi::{CStr, c_void};
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+use std::slice;
+
+use mlua::ffi;
+
+use crate::sys::{self, Payload, TString, TValue, Udata};
+
+/// One value on a Lua stack. What it refers to is alive while it is borrowed.
+#[repr(transparent)]
+pub struct Slot(pub(crate) TValue);
+
+impl Slot {
+    /// A copy off the stack. It does not keep the value alive.
+    ///
+    /// # Safety
+    /// The original stays on the stack while the copy is used.
+    #[inline(always)]
+    pub unsafe fn copy(&self) -> Self {
+        Self(TValue { payload: self.0.payload, tag: self.0.tag })
+    }
+
+    /// Whether it is `nil`.
+    #[inline(always)]
+    pub fn is_nil(&self) -> bool {
+        self.0.tag & 0x0F == sys::NIL
+    }
+
+    /// The value, if it is a boolean.
+    #[inline(always)]
+    pub fn boolean(&self) -> Option<bool> {
+        matches!(self.0.tag, sys::TRUE | sys::FALSE).then_some(self.0.tag == sys::TRUE)
+    }
+
+    /// The value, if it is an integer.
+    #[inline(always)]
+    pub fn integer(&self) -> Option<i64> {
+        // SAFETY: the tag says which member is in use.
+        (self.0.tag == sys::INTEGER).then(|| unsafe { self.0.payload.integer })
+    }
+
+    /// The value, if it is a float.
+    #[inline(always)]
+    pub fn float(&self) -> Option<f64> {
+        // SAFETY: the tag says which member is in use.
+        (self.0.tag == sys::FLOAT).then(|| unsafe { self.0.payload.float })
+    }
+
+    /// The value, if it is a string.
+    #[inline(always)]
+    pub fn string(&self) -> Option<Str<'_>> {
+        let is_string = matches!(self.0.tag, sys::SHORT_STRING | sys::LONG_STRING);
+        // SAFETY: the tag says which member is in use, and objects are never null.
+        is_string.then(|| Str(unsafe { NonNull::new_unchecked(self.0.payload.object.cast()) }, PhantomData))
+    }
+
+    /// The value, if it is a full userdata. One that Moonwire did not make has the tag 0.
+    #[inline(always)]
+    pub fn native(&self) -> Option<Native> {
+        // SAFETY: the tag says which member is in use, and objects are never null.
+        (self.0.tag == sys::USERDATA).then(|| Native(unsafe { NonNull::new_unchecked(self.0.payload.object.cast()) }))
+    }
+
+    /// What Lua's `type` gives.
+    pub fn type_name(&self) -> &'static str {
+        // SAFETY: `lua_typename` does not use its state, and returns a static string for every basic type.
+        let name = unsafe { CStr::from_ptr(ffi::lua_typename(std::ptr::null_mut(), (self.0.tag & 0x0F).into())) };
+        name.to_str().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn set(&mut self, tag: u8, payload: Payload) {
+        self.0.payload = payload;
+        self.0.tag = tag;
+    }
+
+    /// Stores a boolean.
+    #[inline(always)]
+    pub fn set_boolean(&mut self, value: bool) {
+        self.0.tag = if value { sys::TRUE } else { sys::FALSE };
+    }
+
+    /// Stores an integer.
+    #[inline(always)]
+    pub fn set_integer(&mut self, integer: i64) {
+        self.set(sys::INTEGER, Payload { integer });
+    }
+
+    /// Stores a float.
+    #[inline(always)]
+    pub fn set_float(&mut self, float: f64) {
+        self.set(sys::FLOAT, Payload { float });
+    }
+
+    /// Stores a native value.
+    #[inline(always)]
+    pub fn set_native(&mut self, native: Native) {
+        self.set(sys::USERDATA, Payload { object: native.0.as_ptr().cast() });
+    }
+
+    /// Stores an object.
+    #[inline(always)]
+    pub fn set_anchored(&mut self, value: Anchored) {
+        self.set(value.tag, Payload { object: value.object });
+    }
+}
+
+/// A string, table or function that something else keeps alive.
+#[derive(Clone, Copy)]
+pub struct Anchored {
+    pub(crate) object: *mut c_void,
+    pub(crate) tag: u8,
+}
+
+impl Anchored {
+    /// # Safety
+    /// `value` is a string, a table, or a function with upvalues or written in Lua.
+    /// It stays reachable while the result is used, and that is only with its own VM.
+    pub unsafe fn new(value: &mlua::Value) -> Self {
+        let object = value.to_pointer().cast_mut();
+        // SAFETY: by the contract it is a live collectable object, whose header has its tag.
+        Self { object, tag: unsafe { (*object.cast::<sys::GcObject>()).tag } | sys::COLLECTABLE }
+    }
+
+    /// The string, if it is an interned one.
+    pub fn interned(self) -> Option<Str<'static>> {
+        NonNull::new(self.object.cast())
+            .filter(|_| self.tag == sys::SHORT_STRING)
+            .map(|string| Str(string, PhantomData))
+    }
+}
+
+/// A Lua string. Two interned ones are equal exactly if their addresses are.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Str<'a>(NonNull<TString>, PhantomData<&'a TString>);
+
+/// A bit of the collector's byte that only Lua's internal test library uses, and that every sweep keeps.
+const KNOWN_UTF8: u8 = 0x80;
+
+impl<'a> Str<'a> {
+    /// # Safety
+    /// The string is alive for `'a`.
+    pub(crate) unsafe fn from_raw(string: *mut TString) -> Self {
+        Self(NonNull::new(string).expect("a string is not null"), PhantomData)
+    }
+
+    /// Its address.
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// Its hash, if it is interned.
+    #[inline(always)]
+    pub fn hash(self) -> u32 {
+        // SAFETY: the string is alive for `'a`.
+        unsafe { (*self.0.as_ptr()).hash }
+    }
+
+    /// Its bytes. A NUL follows them.
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        let string = self.0.as_ptr();
+        // SAFETY: the string is alive for `'a`, and its bytes never change.
+        unsafe {
+            let len = if (*string).short_len == u8::MAX { (*string).long_len } else { (*string).short_len.into() };
+            slice::from_raw_parts((&raw const (*string).contents).cast(), len)
+        }
+    }
+
+    /// Whether [`Self::is_utf8`] has said yes before.
+    #[inline(always)]
+    pub fn is_known_utf8(self) -> bool {
+        // SAFETY: the string is alive for `'a`.
+        unsafe { (*self.0.as_ptr()).marked & KNOWN_UTF8 != 0 }
+    }
+
+    /// Whether it is UTF-8. Each string is scanned once.
+    #[inline]
+    pub fn is_utf8(self) -> bool {
+        if !self.is_known_utf8() && str::from_utf8(self.bytes()).is_ok() {
+            // SAFETY: the string is alive for `'a`, and only its VM's thread touches it.
+            unsafe { (*self.0.as_ptr()).marked |= KNOWN_UTF8 };
+        }
+        self.is_known_utf8()
+    }
+}
+
+/// A full userdata. It must not be kept past the call or hook that it was found in.
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq)]
+pub struct Native(pub(crate) NonNull<Udata>);
+
+impl Native {
+    /// The alignment of [`Self::payload`].
+    pub const ALIGN: usize = if size_of::<Udata>() % 16 == 0 { 16 } else { 8 };
+
+    /// The tag that it was made with. Setting its metatable resets that to 0.
+    #[inline(always)]
+    pub fn tag(self) -> u32 {
+        // SAFETY: it is alive during its call or hook.
+        unsafe { (*self.0.as_ptr()).tag }
+    }
+
+    /// Its memory, which never moves.
+    #[inline(always)]
+    pub fn payload(self) -> *mut u8 {
+        self.0.as_ptr().wrapping_add(1).cast()
+    }
+}

@@ -1,0 +1,148 @@
+//! Creates and closes Lua states.
+
+use std::any::Any;
+use std::cell::{Cell, OnceCell};
+use std::ffi::CString;
+use std::ptr;
+use std::rc::Rc;
+
+use mlua::ffi::{self, lua_State};
+use mlua::{Function, LightUserData, Lua, Value};
+
+use crate::frame::{Gate, MemberHook};
+use crate::pool::Pool;
+use crate::sys::{self, Hooks};
+
+/// A Lua state on its own pool.
+struct Pooled {
+    state: *mut lua_State,
+    pool: *mut Pool,
+}
+
+impl Pooled {
+    fn new() -> Self {
+        let pool = Box::into_raw(Box::new(Pool::new(usize::MAX)));
+        // SAFETY: the pool outlives the state: `drop` closes that first.
+        let state = unsafe { ffi::lua_newstate(Pool::lua_alloc, pool.cast()) };
+        assert!(!state.is_null(), "not enough memory for a Lua state");
+        Self { state, pool }
+    }
+}
+
+impl Drop for Pooled {
+    fn drop(&mut self) {
+        // SAFETY: both were made in `new`, and nothing uses them after their owner.
+        unsafe {
+            ffi::lua_close(self.state);
+            drop(Box::from_raw(self.pool));
+        }
+    }
+}
+
+/// Compiles `source` as text. Leaves the function on the stack, or pops and returns the compiler's message.
+///
+/// # Safety
+/// `state` is a live state with a free slot.
+unsafe fn load(state: *mut lua_State, source: &[u8], chunk_name: &str) -> Result<(), String> {
+    let name = CString::new(chunk_name).unwrap_or_default();
+    // SAFETY: by the contract. `lua_load` catches its own errors, and leaves a string for each.
+    unsafe {
+        let text = source.as_ptr().cast();
+        if ffi::luaL_loadbufferx(state, text, source.len(), name.as_ptr(), c"t".as_ptr()) == ffi::LUA_OK {
+            return Ok(());
+        }
+        let message = std::ffi::CStr::from_ptr(ffi::lua_tostring(state, -1)).to_string_lossy().into_owned();
+        ffi::lua_pop(state, 1);
+        Err(message)
+    }
+}
+
+/// Asks Lua's compiler whether `source` is valid, on any thread and without touching a running VM.
+pub fn check_syntax(source: &[u8], chunk_name: &str) -> Result<(), String> {
+    let scratch = Pooled::new();
+    // SAFETY: the state is fresh. Nothing in it is garbage before it closes, so it need not collect.
+    unsafe {
+        ffi::lua_gc(scratch.state, ffi::LUA_GCSTOP);
+        load(scratch.state, source, chunk_name)
+    }
+}
+
+/// A Lua state with the standard libraries. It belongs to the thread that made it.
+pub struct Vm {
+    pooled: Pooled,
+    lua: *const Lua,
+    pub(crate) hooks: *mut Hooks,
+    /// How many protected calls are running.
+    pub(crate) depth: Cell<usize>,
+    /// Declared after `pooled`, so that it outlives the finalizers that closing runs.
+    context: OnceCell<Rc<dyn Any>>,
+}
+
+impl Vm {
+    /// Makes a state. Once its libraries are open, it may take `memory_limit` bytes from the system in all.
+    pub fn new(memory_limit: Option<usize>) -> Rc<Self> {
+        sys::assert_layouts();
+        let pooled = Pooled::new();
+        // SAFETY: the state is fresh and has no limit yet. mlua's handle lives until the state closes.
+        let (lua, hooks) = unsafe {
+            let lua = ptr::from_ref(Lua::get_or_init_from_ptr(pooled.state));
+            ffi::luaL_openlibs(pooled.state);
+            (*pooled.pool).set_limit(memory_limit.unwrap_or(usize::MAX));
+            (lua, sys::mw_hooks(pooled.state.cast()))
+        };
+        Rc::new(Self { pooled, lua, hooks, depth: Cell::new(0), context: OnceCell::new() })
+    }
+
+    /// For set-up and for raw work on values. To run Lua code, metamethods included, use [`Self::call`].
+    /// The handle must not be cloned, because a clone could outlive the state.
+    pub fn lua(&self) -> &Lua {
+        // SAFETY: it lives until the state closes.
+        unsafe { &*self.lua }
+    }
+
+    pub(crate) fn main_thread(&self) -> *mut sys::State {
+        self.pooled.state.cast()
+    }
+
+    /// The bytes that the state holds from the system.
+    pub fn memory(&self) -> usize {
+        // SAFETY: the pool is alive, and is in use only while Lua allocates.
+        unsafe { (*self.pooled.pool).held() }
+    }
+
+    /// Whether Lua code is running.
+    pub fn is_busy(&self) -> bool {
+        self.depth.get() > 0
+    }
+
+    /// Compiles `source` as text.
+    pub fn load(&self, source: &[u8], chunk_name: &str) -> mlua::Result<Function> {
+        let mut outcome = Ok(());
+        // SAFETY: `exec_raw` gives a frame with free slots, and returns what is left on it.
+        let function = unsafe { self.lua().exec_raw((), |state| outcome = load(state, source, chunk_name)) };
+        outcome.map_err(|message| mlua::Error::SyntaxError { message, incomplete_input: false }).and(function)
+    }
+
+    /// Installs the interpreter's member hooks, once, before any native value is made.
+    /// The VM keeps `context` until it has closed.
+    pub fn install_hooks<C: Any>(&self, context: Rc<C>, get: MemberHook<C>, set: MemberHook<C>) {
+        let address = Rc::as_ptr(&context);
+        assert!(self.context.set(context).is_ok(), "hooks are installed once");
+        // SAFETY: the hooks are part of the live state, and take a context of this type.
+        unsafe {
+            (*self.hooks).get = get as _;
+            (*self.hooks).set = set as _;
+            (*self.hooks).context = address.cast();
+        }
+    }
+
+    /// Makes a Lua function that calls whichever gate `slot` points to at the time.
+    ///
+    /// # Safety
+    /// `slot` stays in place until the VM has closed. Each gate in it outlives the calls that start there.
+    pub unsafe fn native_function(&self, slot: &Cell<*const Gate>) -> mlua::Result<Function> {
+        let slot = Value::LightUserData(LightUserData(slot.as_ptr().cast()));
+        // SAFETY: `mw_icall` expects this one upvalue.
+        unsafe { self.lua().exec_raw(slot, |state| ffi::lua_pushcclosure(state, sys::mw_icall, 1)) }
+    }
+}
