@@ -102,7 +102,7 @@ impl Reply {
 /// When `give` returns `MW_OK`, it has written exactly the results that `describe` lists.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be returned to Lua",
-    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module or a `Result` of one, \
+    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module, a tuple or a `Result`, \
             or make the function `pub(crate)` to keep it from Lua"
 )]
 pub unsafe trait Return {
@@ -248,6 +248,30 @@ unsafe impl<T: Return, E: Display> Return for Result<T, E> {
             Err(error) => reply.fail(&error),
         }
     }
+}
+
+macro_rules! tuples {
+    ($($($name:ident $index:tt)*;)*) => {$(
+        // SAFETY: each member lists and writes its own results, in order.
+        unsafe impl<$($name: Return),*> Return for ($($name,)*) {
+            fn describe(signature: &mut Signature) {
+                $($name::describe(signature);)*
+            }
+
+            #[inline]
+            fn give(self, reply: &mut Reply) -> mw_status {
+                $(if self.$index.give(reply) != MW_OK {
+                    return MW_ERROR;
+                })*
+                MW_OK
+            }
+        }
+    )*};
+}
+tuples! {
+    A 0 B 1;
+    A 0 B 1 C 2;
+    A 0 B 1 C 2 D 3;
 }
 
 /// A `&mut` value argument. The function works on a copy, because another argument may be the same memory.

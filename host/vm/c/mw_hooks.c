@@ -27,6 +27,9 @@ const size_t mw_offsets[] = {
 
 mw_Hooks *mw_hooks(lua_State *L) { return &G(L)->mw; }
 
+/* Whatever runs, in a coroutine too, has a frame on the main thread beneath it. */
+int mw_isbusy(lua_State *main) { return main->ci != &main->base_ci; }
+
 /* The C function of every icall. The interpreter skips it when it can. */
 int mw_icall(lua_State *L) { return mw_bridge(L, L->ci->func.p); }
 

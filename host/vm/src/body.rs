@@ -23,25 +23,17 @@ fn upvalue(closure: *mut LClosure, index: usize) -> *mut *mut std::ffi::c_void {
 }
 
 /// A local variable, held by a Lua function that captures it and nothing else.
-pub struct Variable(Function, *mut LClosure);
+pub struct Variable {
+    _capture: Function,
+    closure: *mut LClosure,
+}
 
 impl Variable {
     /// `None` unless `capture` is a Lua function with one upvalue.
     pub fn new(capture: Function) -> Option<Self> {
         // SAFETY: `capture` keeps the closure alive.
         let closure = lua_closure(&capture).filter(|closure| unsafe { (**closure).upvalue_count } == 1)?;
-        Some(Self(capture, closure))
-    }
-
-    /// Its value.
-    pub fn get(&self, vm: &Vm) -> mlua::Result<Value> {
-        // SAFETY: the function is at index 1 and has this upvalue; only the value is left.
-        unsafe {
-            vm.lua().exec_raw(&self.0, |state| {
-                mlua::ffi::lua_getupvalue(state, 1, 1);
-                mlua::ffi::lua_remove(state, 1);
-            })
-        }
+        Some(Self { _capture: capture, closure })
     }
 }
 
@@ -119,7 +111,7 @@ impl Body {
         assert!(index < self.upvalues().len(), "the function has no such upvalue");
         // SAFETY: both closures are alive and have these upvalues, and the collector is told.
         unsafe {
-            let shared = *upvalue(variable.1, 0);
+            let shared = *upvalue(variable.closure, 0);
             *upvalue(self.closure, index) = shared;
             sys::mw_barrier(vm.main_thread(), self.closure.cast(), shared);
         }

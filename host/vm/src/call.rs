@@ -65,14 +65,11 @@ impl Vm {
     /// `base` bytes into the stack of `thread` lie a spare slot, a function and its arguments.
     #[inline(always)]
     unsafe fn protected(&self, thread: Thread, base: isize, results: c_int) -> (bool, *mut TValue) {
-        self.depth.set(self.depth.get() + 1);
         // SAFETY: by the contract. The call may move the stack, so the slot is found anew.
-        let outcome = unsafe {
+        unsafe {
             let status = sys::mw_pcall(thread.0, (*thread.0).stack.byte_offset(base), results);
             (status == ffi::LUA_OK, (*thread.0).stack.byte_offset(base).add(1))
-        };
-        self.depth.set(self.depth.get() - 1);
-        outcome
+        }
     }
 
     /// Calls `function` with mlua's values.

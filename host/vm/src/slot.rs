@@ -71,6 +71,13 @@ impl Slot {
         name.to_str().unwrap_or_default()
     }
 
+    /// How an error message names it: a number by its value, and anything else by its type.
+    pub fn describe(&self) -> String {
+        let number =
+            self.integer().map(|integer| integer.to_string()).or(self.float().map(|float| format!("{float:?}")));
+        number.unwrap_or_else(|| self.type_name().to_owned())
+    }
+
     #[inline(always)]
     fn set(&mut self, tag: u8, payload: Payload) {
         self.0.payload = payload;

@@ -72,8 +72,6 @@ pub struct Vm {
     pooled: Pooled,
     lua: *const Lua,
     pub(crate) hooks: *mut Hooks,
-    /// How many protected calls are running.
-    pub(crate) depth: Cell<usize>,
     /// Declared after `pooled`, so that it outlives the finalizers that closing runs.
     context: OnceCell<Rc<dyn Any>>,
 }
@@ -90,7 +88,7 @@ impl Vm {
             (*pooled.pool).set_limit(memory_limit.unwrap_or(usize::MAX));
             (lua, sys::mw_hooks(pooled.state.cast()))
         };
-        Rc::new(Self { pooled, lua, hooks, depth: Cell::new(0), context: OnceCell::new() })
+        Rc::new(Self { pooled, lua, hooks, context: OnceCell::new() })
     }
 
     /// For set-up and for raw work on values. To run Lua code, metamethods included, use [`Self::call`].
@@ -112,7 +110,8 @@ impl Vm {
 
     /// Whether Lua code is running.
     pub fn is_busy(&self) -> bool {
-        self.depth.get() > 0
+        // SAFETY: the state is alive.
+        unsafe { sys::mw_isbusy(self.main_thread()) != 0 }
     }
 
     /// Compiles `source` as text.
@@ -124,10 +123,16 @@ impl Vm {
     }
 
     /// Installs the interpreter's member hooks, once, before any native value is made.
-    /// The VM keeps `context` until it has closed.
-    pub fn install_hooks<C: Any>(&self, context: Rc<C>, get: MemberHook<C>, set: MemberHook<C>) {
-        let address = Rc::as_ptr(&context);
-        assert!(self.context.set(context).is_ok(), "hooks are installed once");
+    /// The VM keeps `owner` until it has closed, and the hooks get its `context`.
+    pub fn install_hooks<O: Any, C>(
+        &self,
+        owner: Rc<O>,
+        context: fn(&O) -> &C,
+        get: MemberHook<C>,
+        set: MemberHook<C>,
+    ) {
+        let address = ptr::from_ref(context(&owner));
+        assert!(self.context.set(owner).is_ok(), "hooks are installed once");
         // SAFETY: the hooks are part of the live state, and take a context of this type.
         unsafe {
             (*self.hooks).get = get as _;

@@ -149,6 +149,7 @@ pub fn assert_layouts() {
 unsafe extern "C" {
     safe static mw_offsets: [usize; OFFSETS.len()];
     pub fn mw_hooks(state: *mut State) -> *mut Hooks;
+    pub fn mw_isbusy(main: *mut State) -> c_int;
     pub fn mw_pcall(state: *mut State, handler: *mut TValue, results: c_int) -> c_int;
     pub fn mw_newnative(state: *mut State, size: usize, tag: u32, metatable: *mut c_void) -> *mut Udata;
     pub fn mw_finalizelater(state: *mut State, native: *mut Udata);

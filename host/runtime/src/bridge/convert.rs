@@ -1,0 +1,60 @@
+//! The rules by which a Lua value fits a native type. Arguments and fields, fast paths and slow, all use these.
+
+use moonwire_vm::Slot;
+
+use crate::plugins::model::Basic;
+
+/// The integers that a type takes, in the form that is quickest to test.
+#[derive(Clone, Copy, Default)]
+pub struct Bounds {
+    least: i64,
+    span: u64,
+}
+
+impl Bounds {
+    #[inline(always)]
+    pub fn of(basic: Basic) -> Self {
+        let (least, greatest) = basic.range().unwrap_or_default();
+        Self { least, span: greatest.wrapping_sub(least) as u64 }
+    }
+}
+
+/// The greatest finite magnitude that a float type takes.
+#[inline(always)]
+pub fn float_limit(basic: Basic) -> f64 {
+    if basic == Basic::F32 { f32::MAX.into() } else { f64::MAX }
+}
+
+/// The integer that a float is equal to, as in Lua's own conversions.
+#[inline(always)]
+pub fn whole(float: f64) -> Option<i64> {
+    const LIMIT: f64 = -(i64::MIN as f64);
+    Some(float as i64).filter(|integer| *integer as f64 == float && float < LIMIT)
+}
+
+#[inline(always)]
+pub fn integer(value: &Slot, bounds: Bounds) -> Option<i64> {
+    let integer = match value.integer() {
+        Some(integer) => integer,
+        None => {
+            cold();
+            whole(value.float()?)?
+        }
+    };
+    (integer.wrapping_sub(bounds.least) as u64 <= bounds.span).then_some(integer)
+}
+
+#[inline(always)]
+pub fn float(value: &Slot, limit: f64) -> Option<f64> {
+    let Some(float) = value.float() else { return Some(value.integer()? as f64) };
+    if float.abs() > limit {
+        cold();
+        return float.is_infinite().then_some(float);
+    }
+    Some(float)
+}
+
+/// Marks the branch that calls it as the unusual one.
+#[cold]
+#[inline]
+pub fn cold() {}

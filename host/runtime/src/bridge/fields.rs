@@ -1,0 +1,128 @@
+//! Reads and writes plain fields in place.
+
+use std::ptr;
+
+use moonwire_vm::{Access, Native, Slot, Thread};
+
+use super::class::{Header, Origin, TEMPORARY};
+use super::convert::{self, Bounds, float_limit};
+use super::table::Member;
+use crate::plugins::model::{Basic, Use};
+
+/// The memory of an instance, if it may be used so now. A temporary may not be written.
+///
+/// # Safety
+/// `is_object` is true of the instance's class.
+#[inline(always)]
+unsafe fn memory(instance: Native, is_object: bool, usage: Use) -> Option<*mut u8> {
+    if is_object {
+        // SAFETY: by the contract.
+        let header = unsafe { Header::of(instance) };
+        header.borrow.allows(usage).then_some(header.data)
+    } else {
+        (usage == Use::Reads || instance.tag() & TEMPORARY == 0).then(|| instance.payload())
+    }
+}
+
+/// Reads a method or a field into `out`.
+///
+/// # Safety
+/// `member` and `is_object` are those of the instance's class, and `out` is on the stack of `thread`.
+#[inline(always)]
+pub unsafe fn get(
+    thread: Thread,
+    instance: Native,
+    is_object: bool,
+    member: &Member,
+    out: &mut Slot,
+) -> Option<Access> {
+    // SAFETY: descriptors were checked to place each public field inside its type. It may be unaligned.
+    unsafe {
+        match member {
+            Member::Method(function) => out.set_anchored(*function),
+            Member::Scalar { basic, offset, .. } => {
+                let field = memory(instance, is_object, Use::Reads)?.add(*offset as usize);
+                macro_rules! read {
+                    ($type:ty) => {
+                        field.cast::<$type>().read_unaligned().into()
+                    };
+                }
+                match basic {
+                    Basic::F32 => out.set_float(read!(f32)),
+                    Basic::F64 => out.set_float(read!(f64)),
+                    Basic::I8 => out.set_integer(read!(i8)),
+                    Basic::I16 => out.set_integer(read!(i16)),
+                    Basic::I32 => out.set_integer(read!(i32)),
+                    Basic::U8 => out.set_integer(read!(u8)),
+                    Basic::U16 => out.set_integer(read!(u16)),
+                    Basic::U32 => out.set_integer(read!(u32)),
+                    Basic::I64 | Basic::U64 => out.set_integer(read!(i64)),
+                    Basic::Bool | Basic::Text | Basic::Bytes => out.set_boolean(*field != 0),
+                }
+            }
+            _ => return get_value(thread, instance, is_object, member, out),
+        }
+    }
+    Some(Access::Done)
+}
+
+/// Out of line, so that the paths that call nothing need save no registers.
+#[inline(never)]
+unsafe fn get_value(
+    thread: Thread,
+    instance: Native,
+    is_object: bool,
+    member: &Member,
+    out: &mut Slot,
+) -> Option<Access> {
+    let Member::Value { offset, class, .. } = member else { return None };
+    let origin = thread.reads_temporary().then_some(Origin { owner: instance.tag(), offset: *offset });
+    // SAFETY: as in `get`. The copy is stored at once.
+    unsafe {
+        out.set_native(class.copy_of(thread, memory(instance, is_object, Use::Reads)?.add(*offset as usize), origin)?)
+    };
+    Some(Access::Allocated)
+}
+
+/// Writes a field, unless it or the instance does not allow that, or the value does not fit.
+///
+/// # Safety
+/// `member` and `is_object` are those of the instance's class.
+#[inline(always)]
+pub unsafe fn set(instance: Native, is_object: bool, member: &Member, value: &Slot) -> Option<Access> {
+    // SAFETY: as in `get`, and each value is checked to fit first.
+    unsafe {
+        let Member::Scalar { basic, is_writable: true, offset } = member else {
+            return set_value(instance, is_object, member, value);
+        };
+        let field = memory(instance, is_object, Use::Writes)?.add(*offset as usize);
+        macro_rules! write {
+            ($type:ty, $value:expr) => {
+                field.cast::<$type>().write_unaligned($value? as $type)
+            };
+        }
+        let integer = |basic| convert::integer(value, Bounds::of(basic));
+        match basic {
+            Basic::F32 => write!(f32, convert::float(value, float_limit(Basic::F32))),
+            Basic::F64 => write!(f64, convert::float(value, f64::INFINITY)),
+            Basic::I8 => write!(i8, integer(Basic::I8)),
+            Basic::I16 => write!(i16, integer(Basic::I16)),
+            Basic::I32 => write!(i32, integer(Basic::I32)),
+            Basic::U8 => write!(u8, integer(Basic::U8)),
+            Basic::U16 => write!(u16, integer(Basic::U16)),
+            Basic::U32 => write!(u32, integer(Basic::U32)),
+            Basic::I64 | Basic::U64 => write!(i64, integer(Basic::I64)),
+            Basic::Bool | Basic::Text | Basic::Bytes => write!(u8, value.boolean()),
+        }
+    }
+    Some(Access::Done)
+}
+
+#[inline(never)]
+unsafe fn set_value(instance: Native, is_object: bool, member: &Member, value: &Slot) -> Option<Access> {
+    let Member::Value { is_writable: true, offset, class } = member else { return None };
+    let value = value.native().filter(|value| value.tag() & !TEMPORARY == class.tag)?;
+    // SAFETY: as in `get`, and the value's tag says that it has the field's size.
+    unsafe { ptr::copy(value.payload(), memory(instance, is_object, Use::Writes)?.add(*offset as usize), class.size) };
+    Some(Access::Done)
+}

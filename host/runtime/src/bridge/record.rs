@@ -1,0 +1,120 @@
+//! One version of one icall, laid out for its bridge.
+
+use std::ptr;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use moonwire_vm::{Bridge, Gate};
+
+use super::class::{Class, TEMPORARY};
+use super::convert::{Bounds, float_limit};
+use super::table::Classes;
+use crate::plugins::host::{Context, Outbox};
+use crate::plugins::model::{Basic, Icall, Module, Thunk, TypeRef, Use};
+use crate::plugins::state::State;
+
+/// How a parameter or result crosses. They are numbers so that a bridge can be made for a list of them.
+pub type Shape = u8;
+pub const INTEGER: Shape = 0;
+pub const FLOAT: Shape = 1;
+pub const VALUE: Shape = 2;
+pub const OBJECT: Shape = 3;
+pub const TEXT: Shape = 4;
+pub const BYTES: Shape = 5;
+pub const BOOL: Shape = 6;
+/// An object that the thunk takes over.
+pub const CONSUMED: Shape = 7;
+/// In a bridge's list: look at the record.
+pub const ANY: Shape = 8;
+/// In a bridge's list: there is none in this position.
+pub const NONE: Shape = 9;
+
+/// A parameter or a result. Each shape uses some of the members.
+pub struct Passage {
+    pub shape: Shape,
+    pub usage: Use,
+    /// An instance fits if its tag, under the mask, is this one. A temporary does not fit where it would be changed.
+    pub tag: u32,
+    pub tag_mask: u32,
+    pub bounds: Bounds,
+    pub float_limit: f64,
+    pub class: Option<Rc<Class>>,
+}
+
+impl Passage {
+    /// `classes` has an entry for each type of the module.
+    fn new(ty: TypeRef, usage: Use, classes: &[Option<Rc<Class>>]) -> Self {
+        let (basic, class) = match ty {
+            TypeRef::Basic(basic) => (basic, None),
+            TypeRef::Named(index) => (Basic::Bool, classes[index].clone()),
+        };
+        let shape = match (&class, basic) {
+            (Some(class), _) if class.is_object && usage == Use::Consumes => CONSUMED,
+            (Some(class), _) if class.is_object => OBJECT,
+            (Some(_), _) => VALUE,
+            (None, Basic::Bool) => BOOL,
+            (None, Basic::Text) => TEXT,
+            (None, Basic::Bytes) => BYTES,
+            (None, Basic::F32 | Basic::F64) => FLOAT,
+            (None, _) => INTEGER,
+        };
+        let (tag, tag_mask) =
+            (class.as_ref().map_or(0, |class| class.tag), if usage == Use::Writes { !0 } else { !TEMPORARY });
+        Self { shape, usage, tag, tag_mask, bounds: Bounds::of(basic), float_limit: float_limit(basic), class }
+    }
+}
+
+/// A slot points to a record's gate, and a swap points it to another's.
+#[repr(C)]
+pub struct Record {
+    pub gate: Gate,
+    pub thunk: Thunk,
+    pub params: Box<[Passage]>,
+    pub results: Box<[Passage]>,
+    pub context: Context,
+    /// The bridge for its signature. The gate's own may check or drop something first.
+    pub shaped: Bridge,
+    pub state: Option<(Rc<State>, Use)>,
+    pub module: Arc<Module>,
+    index: usize,
+    /// For error messages. The table outlives every record.
+    pub classes: *const Classes,
+}
+
+impl Record {
+    /// Its gate and its `shaped` are `bridge`, until `shapes` has chosen.
+    pub fn new(module: &Arc<Module>, index: usize, binding: &Binding, bridge: Bridge) -> Self {
+        let icall = &module.icalls[index];
+        Self {
+            gate: Gate { bridge },
+            thunk: icall.thunk,
+            params: icall.params.iter().map(|param| Passage::new(param.ty, param.usage, &binding.by_type)).collect(),
+            results: icall.results.iter().map(|ty| Passage::new(*ty, Use::Reads, &binding.by_type)).collect(),
+            context: Context::new(binding.outbox, State::address(binding.state), icall.data),
+            shaped: bridge,
+            state: binding.state.cloned().zip(icall.state),
+            module: module.clone(),
+            index,
+            classes: binding.classes,
+        }
+    }
+
+    /// A record that only knows which icall this was, for a `bridge` that says it is gone.
+    pub fn tombstone(&self, bridge: Bridge) -> Self {
+        let context = Context::new(&self.context.outbox, ptr::null_mut(), ptr::null_mut());
+        let (params, results, module) = (Box::default(), Box::default(), self.module.clone());
+        Self { gate: Gate { bridge }, params, results, context, state: None, module, ..*self }
+    }
+
+    pub fn icall(&self) -> &Icall {
+        &self.module.icalls[self.index]
+    }
+}
+
+/// What the records of one version share.
+pub struct Binding<'a> {
+    pub by_type: Vec<Option<Rc<Class>>>,
+    pub state: Option<&'a Rc<State>>,
+    pub outbox: &'a Rc<Outbox>,
+    pub classes: &'a Classes,
+}

@@ -1,0 +1,147 @@
+//! Chooses an icall's bridge. Common signatures get one with their shapes compiled in; the rest share one that
+//! reads them from the record.
+
+use moonwire_plugin::abi::{MW_MAX_PARAMS, MW_MAX_RESULTS};
+use moonwire_vm::{Bridge, Frame, Gate, Outcome, Slot, Thread};
+
+use super::explain;
+use super::invoke::{Shapes, invoke};
+use super::record::{ANY, FLOAT, INTEGER, NONE, OBJECT, Passage, Record, Shape, TEXT, VALUE};
+
+const _: () = assert!(MW_MAX_RESULTS <= Frame::ROOM);
+
+/// Up to three shapes, known at compile time.
+#[derive(Clone, Copy)]
+struct Fixed<const A: Shape, const B: Shape, const C: Shape>;
+
+impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
+    #[inline(always)]
+    fn until(self, passages: &[Passage], mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
+        macro_rules! position {
+            ($index:literal, $shape:ident) => {
+                if $shape != NONE {
+                    // SAFETY: `choose` gives a record only a bridge with as many shapes as it has passages.
+                    let passage = unsafe { passages.get_unchecked($index) };
+                    if !each($index, if $shape == ANY { passage.shape } else { $shape }, passage) {
+                        return Some($index);
+                    }
+                }
+            };
+        }
+        position!(0, A);
+        position!(1, B);
+        position!(2, C);
+        None
+    }
+
+    #[inline(always)]
+    fn count(self, _: &[Passage]) -> usize {
+        usize::from(A != NONE) + usize::from(B != NONE) + usize::from(C != NONE)
+    }
+}
+
+/// Any number of shapes, read from the record.
+#[derive(Clone, Copy)]
+struct Listed;
+
+impl Shapes for Listed {
+    #[inline(always)]
+    fn until(self, passages: &[Passage], mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
+        passages.iter().enumerate().position(|(index, passage)| !each(index, passage.shape, passage))
+    }
+
+    #[inline(always)]
+    fn count(self, passages: &[Passage]) -> usize {
+        passages.len()
+    }
+}
+
+// Every bridge here is put only in the gate of a `Record`, which is therefore what its `gate` points to.
+
+unsafe extern "C" fn fixed<const A: Shape, const B: Shape, const C: Shape, const R: Shape>(
+    thread: Thread,
+    gate: *const Gate,
+    args: *const Slot,
+    count: usize,
+) -> Outcome {
+    // SAFETY: `choose` matched these shapes to the record.
+    unsafe { invoke::<3, 1>(Frame::new(thread, args, count), &*gate.cast(), Fixed::<A, B, C>, Fixed::<R, NONE, NONE>) }
+}
+
+pub unsafe extern "C" fn general(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+    // SAFETY: descriptors with more parameters or results are refused.
+    unsafe { invoke::<MW_MAX_PARAMS, MW_MAX_RESULTS>(Frame::new(thread, args, count), &*gate.cast(), Listed, Listed) }
+}
+
+/// Borrows the plugin's state, if the icall uses it, around the call.
+unsafe extern "C" fn with_state(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+    // SAFETY: the record's own bridge gets the same call.
+    unsafe {
+        let record = &*gate.cast::<Record>();
+        let Some((state, usage)) = &record.state else { return (record.shaped)(thread, gate, args, count) };
+        if !state.borrow.allows(*usage) {
+            return explain::state_in_use(Frame::new(thread, args, count), record);
+        }
+        state.borrow.acquire(*usage);
+        let outcome = (record.shaped)(thread, gate, args, count);
+        state.borrow.release(*usage);
+        outcome
+    }
+}
+
+/// The `__call` of a class table, which Lua passes that table first.
+pub unsafe extern "C" fn constructor(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+    // SAFETY: the rest of the arguments are arguments too.
+    unsafe { with_state(thread, gate, args.add(count.min(1)), count.saturating_sub(1)) }
+}
+
+/// Stands for an icall that the running version lacks.
+pub unsafe extern "C" fn removed(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+    // SAFETY: these are a bridge's parameters.
+    unsafe { explain::removed(Frame::new(thread, args, count), &*gate.cast()) }
+}
+
+/// Gives the record the fastest bridge for its signature.
+pub fn choose(record: &mut Record) {
+    record.shaped = if record.params.len() <= 3 && record.results.len() <= 1 { by_result(record) } else { general };
+    record.gate.bridge = if record.state.is_some() { with_state } else { record.shaped };
+}
+
+fn shape(passages: &[Passage], index: usize) -> Shape {
+    passages.get(index).map_or(NONE, |passage| passage.shape)
+}
+
+fn by_result(record: &Record) -> Bridge {
+    match shape(&record.results, 0) {
+        NONE => by_first::<NONE>(&record.params),
+        INTEGER => by_first::<INTEGER>(&record.params),
+        FLOAT => by_first::<FLOAT>(&record.params),
+        VALUE => by_first::<VALUE>(&record.params),
+        _ => by_first::<ANY>(&record.params),
+    }
+}
+
+fn by_first<const R: Shape>(params: &[Passage]) -> Bridge {
+    match shape(params, 0) {
+        NONE => fixed::<NONE, NONE, NONE, R>,
+        INTEGER => by_second::<INTEGER, R>(params),
+        FLOAT => by_second::<FLOAT, R>(params),
+        VALUE => by_second::<VALUE, R>(params),
+        OBJECT => by_second::<OBJECT, R>(params),
+        TEXT => by_second::<TEXT, R>(params),
+        _ => by_second::<ANY, R>(params),
+    }
+}
+
+fn by_second<const A: Shape, const R: Shape>(params: &[Passage]) -> Bridge {
+    match (shape(params, 1), shape(params, 2)) {
+        (NONE, _) => fixed::<A, NONE, NONE, R>,
+        (INTEGER, NONE) => fixed::<A, INTEGER, NONE, R>,
+        (FLOAT, NONE) => fixed::<A, FLOAT, NONE, R>,
+        (VALUE, NONE) => fixed::<A, VALUE, NONE, R>,
+        (_, NONE) => fixed::<A, ANY, NONE, R>,
+        (INTEGER, INTEGER) => fixed::<A, INTEGER, INTEGER, R>,
+        (FLOAT, FLOAT) => fixed::<A, FLOAT, FLOAT, R>,
+        _ => fixed::<A, ANY, ANY, R>,
+    }
+}

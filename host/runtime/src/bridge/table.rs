@@ -1,0 +1,118 @@
+//! Finds a native value's class by its tag, and a member by its interned name.
+
+use std::cell::{Cell, UnsafeCell};
+use std::rc::Rc;
+
+use moonwire_vm::{Anchored, Gate, Native, Str};
+use rustc_hash::FxHashMap;
+
+use super::class::{Class, TEMPORARY};
+use crate::plugins::model::Basic;
+
+/// An icall's entry in the dispatch table. It lives until the Lua state has closed.
+pub type GateSlot = Rc<Cell<*const Gate>>;
+
+#[derive(Clone)]
+#[repr(u8)]
+pub enum Member {
+    Method(Anchored),
+    Scalar {
+        basic: Basic,
+        is_writable: bool,
+        offset: u32,
+    },
+    Value {
+        is_writable: bool,
+        offset: u32,
+        class: Rc<Class>,
+    },
+    Property(Rc<Property>),
+    /// Fills the free entries of a table.
+    Absent,
+}
+
+#[derive(Default, Clone)]
+pub struct Property {
+    pub getter: Option<GateSlot>,
+    pub setter: Option<GateSlot>,
+}
+
+/// The members of one version of a class.
+pub struct Members {
+    /// Open addressing, with the address of the name as the key, and 0 in a free entry. At most a quarter is used.
+    entries: Box<[(usize, Member)]>,
+    pub is_object: bool,
+    pub class: Rc<Class>,
+    /// Also has the names that are too long for Lua to intern.
+    pub by_name: FxHashMap<Box<[u8]>, Member>,
+}
+
+impl Members {
+    /// `intern` gives the Lua string for a name, if it is interned, and keeps it alive.
+    pub fn new<E>(
+        class: Rc<Class>,
+        by_name: FxHashMap<Box<[u8]>, Member>,
+        mut intern: impl FnMut(&[u8]) -> Result<Option<Str<'static>>, E>,
+    ) -> Result<Self, E> {
+        let mut entries = vec![(0, Member::Absent); (by_name.len() * 4).next_power_of_two()].into_boxed_slice();
+        for (name, member) in &by_name {
+            if let Some(key) = intern(name)? {
+                let probes = (key.hash() as usize..).map(|index| index & (entries.len() - 1));
+                let free = probes.into_iter().find(|index| entries[*index].0 == 0).unwrap_or_default();
+                entries[free] = (key.address(), member.clone());
+            }
+        }
+        Ok(Self { entries, is_object: class.is_object, class, by_name })
+    }
+
+    /// Finds only interned names.
+    #[inline(always)]
+    pub fn find(&self, key: Str) -> &Member {
+        let mut index = key.hash() as usize;
+        loop {
+            // SAFETY: the length is a power of two.
+            let (name, member) = unsafe { self.entries.get_unchecked(index & (self.entries.len() - 1)) };
+            if *name == key.address() || *name == 0 {
+                return member;
+            }
+            index += 1;
+        }
+    }
+}
+
+/// The members of every class of one Lua state. The class with the tag `n` is entry `n - 1`.
+///
+/// A reference into it must not be held while Lua code may run, because that may swap a plugin.
+#[derive(Default)]
+pub struct Classes(UnsafeCell<Vec<Members>>);
+
+impl Classes {
+    #[inline(always)]
+    pub fn by_tag(&self, tag: u32) -> Option<&Members> {
+        // SAFETY: only `set` changes the list, and by its contract no reference is held then.
+        unsafe { &*self.0.get() }.get(((tag & !TEMPORARY) as usize).wrapping_sub(1))
+    }
+
+    #[inline(always)]
+    pub fn of(&self, native: Native) -> Option<&Members> {
+        self.by_tag(native.tag())
+    }
+
+    pub fn next_tag(&self) -> u32 {
+        // SAFETY: as in `by_tag`.
+        unsafe { &*self.0.get() }.len() as u32 + 1
+    }
+
+    /// Replaces a class's members, or adds the class with the next tag.
+    ///
+    /// # Safety
+    /// No reference from this table is in use.
+    pub unsafe fn set(&self, members: Members) {
+        // SAFETY: by the contract.
+        let list = unsafe { &mut *self.0.get() };
+        match list.get_mut(members.class.tag as usize - 1) {
+            Some(entry) => *entry = members,
+            None => list.push(members),
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! What a runtime owns, and the commits that change it. Everything here runs on the owning thread.
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::time::Instant;
+
+use moonwire_vm::ScriptError;
+use rustc_hash::FxHashSet;
+
+use crate::plugins::library::{Candidate, Loader};
+use crate::plugins::model::Module;
+use crate::plugins::registry::{Plugin, Registry};
+use crate::report::{Event, Note, Report};
+use crate::scripts::Observer;
+use crate::scripts::edit::Edit;
+use crate::session::{Controls, Session};
+use crate::settings::Settings;
+use crate::site::Target;
+use crate::watch::{Job, Watcher};
+
+pub type Listener = Box<dyn Fn(&Event)>;
+
+pub struct Core {
+    this: Weak<Core>,
+    pub settings: Rc<Settings>,
+    listener: Option<Listener>,
+    pub watcher: Option<Rc<Watcher>>,
+    sites: RefCell<Vec<Weak<Target>>>,
+    /// Declared before the registry, so that objects are dropped before their plugin's state.
+    session: RefCell<Option<Rc<Session>>>,
+    pub registry: RefCell<Registry>,
+    /// The files that a restart runs again.
+    pub main_files: RefCell<Vec<PathBuf>>,
+    is_committing: Cell<bool>,
+    wants_restart: Cell<bool>,
+    pub exit_code: Cell<Option<u8>>,
+}
+
+impl Core {
+    pub fn new(
+        settings: Settings,
+        listener: Option<Listener>,
+        watcher: Option<Rc<Watcher>>,
+    ) -> Result<Rc<Self>, ScriptError> {
+        let (sites, session, main_files, is_committing, wants_restart, exit_code) = Default::default();
+        let (settings, registry) = (Rc::new(settings), RefCell::new(Registry::new()));
+        let core = Rc::new_cyclic(|this| Self {
+            this: this.clone(),
+            settings,
+            listener,
+            watcher,
+            sites,
+            session,
+            registry,
+            main_files,
+            is_committing,
+            wants_restart,
+            exit_code,
+        });
+        core.start_session()?;
+        Ok(core)
+    }
+
+    pub fn session(&self) -> Result<Rc<Session>, ScriptError> {
+        self.session
+            .borrow()
+            .clone()
+            .ok_or_else(|| ScriptError::new("the scripts are not running: they are closing, or could not restart"))
+    }
+
+    fn start_session(&self) -> Result<(), ScriptError> {
+        let observer = self.watcher.clone().map(|watcher| watcher as Rc<dyn Observer>);
+        let outbox = self.registry.borrow().outbox.clone();
+        let session = Session::start(&self.settings, &outbox, observer, self.this.clone())?;
+        let registry = self.registry.borrow();
+        registry
+            .catalog
+            .snapshot()
+            .values()
+            .try_for_each(|plugin| session.bind(&plugin.module, registry.state(&plugin.module).as_ref()))?;
+        self.session.replace(Some(Rc::new(session)));
+        Ok(())
+    }
+
+    /// Closes the Lua state, as soon as no call into it is running.
+    pub fn end_session(&self) {
+        self.each_site(|_| Err(ScriptError::new("the runtime has shut down")));
+        drop(self.session.take());
+    }
+
+    fn tell(&self, event: Event) {
+        self.listener.iter().for_each(|listener| listener(&event));
+    }
+
+    /// Makes a site's target, or gives `None` if the module has no such function.
+    pub fn target(&self, module: &str, function: &str) -> Result<Option<Rc<Target>>, ScriptError> {
+        let Some(found) = self.session()?.find(module, function)? else { return Ok(None) };
+        let target = Rc::new(Target {
+            module: module.to_owned(),
+            function: function.to_owned(),
+            resolved: RefCell::new(Ok(found)),
+        });
+        let mut sites = self.sites.borrow_mut();
+        if sites.len() == sites.capacity() {
+            sites.retain(|site| site.strong_count() > 0);
+        }
+        sites.push(Rc::downgrade(&target));
+        Ok(Some(target))
+    }
+
+    fn each_site(&self, resolve: impl Fn(&Target) -> Result<Rc<moonwire_vm::Pinned>, ScriptError>) {
+        let sites: Vec<_> = self.sites.borrow().iter().filter_map(Weak::upgrade).collect();
+        sites.iter().for_each(|site| drop(site.resolved.replace(resolve(site))));
+    }
+
+    fn resolve_sites(&self) {
+        self.each_site(|site| {
+            self.session()?.find(&site.module, &site.function)?.ok_or_else(|| no_function(&site.module, &site.function))
+        });
+    }
+
+    /// Runs a commit, and times it. Finalizers and a reload's own statements cannot start another inside it.
+    fn commit(
+        &self,
+        started: Instant,
+        apply: impl FnOnce(&Session) -> Result<Report, String>,
+    ) -> Result<Report, String> {
+        let (session, paused) = (self.session().map_err(|error| error.message)?, Instant::now());
+        if self.is_committing.replace(true) {
+            return Err("another reload is being applied".to_owned());
+        }
+        let outcome = apply(&session).inspect(|_| self.resolve_sites());
+        self.is_committing.set(false);
+        outcome.map(|report| Report { elapsed: started.elapsed(), pause: paused.elapsed(), ..report })
+    }
+
+    fn refuse(&self, message: String) -> String {
+        log::error!("{message}");
+        self.tell(Event::Refused(message.clone()));
+        message
+    }
+
+    fn commit_scripts(&self, edits: &[Edit], started: Instant) -> Result<Report, String> {
+        let report = self.commit(started, |session| session.scripts.apply(edits));
+        let report = report
+            .map_err(|cause| self.refuse(format!("{cause}. Nothing was reloaded, and the old code keeps running.")))?;
+        log::info!("{report}");
+        report.skipped.iter().for_each(|note| log::warn!("{note}"));
+        self.tell(Event::Scripts(report.clone()));
+        Ok(report)
+    }
+
+    fn plugin(&self, is_wanted: impl Fn(&Plugin) -> bool) -> Option<Plugin> {
+        self.registry.borrow().catalog.snapshot().values().find(|plugin| is_wanted(plugin)).cloned()
+    }
+
+    /// Swaps a version in. `path` is its file, unless the engine provides it.
+    pub fn commit_plugin(
+        &self,
+        module: Result<Arc<Module>, String>,
+        path: Option<&Path>,
+        started: Instant,
+    ) -> Result<Report, String> {
+        let file = path.map_or("the engine's module".to_owned(), |path| path.display().to_string());
+        let running = self.plugin(|plugin| {
+            module.as_ref().map_or(path.is_some() && plugin.path() == path, |module| plugin.name() == module.name)
+        });
+        let is_running = |running: &Plugin| {
+            running.path() == path && module.as_ref().is_ok_and(|module| Arc::ptr_eq(module, &running.module))
+        };
+        if running.as_ref().is_some_and(is_running) {
+            return Ok(Report { files: vec![file], ..Report::default() });
+        }
+        let swap = |session: &Session| {
+            let module = module.clone()?;
+            let admitted = self
+                .registry
+                .borrow()
+                .admit(module.clone(), path, |class| session.dispatch.is_live(&module.name, class))?;
+            session.bind(&module, admitted.state.as_ref()).map_err(|error| error.message)?;
+            self.registry.borrow_mut().commit(admitted);
+            session.dispatch.sweep(&session.vm);
+            Ok(Report::default())
+        };
+        let timed = self.commit(started, swap).map_err(|cause| {
+            let survivor = running.as_ref().map(|running| format!(" Version {} keeps running.", running.version()));
+            self.refuse(format!("{file} was not loaded: {cause}.{}", survivor.unwrap_or_default()))
+        })?;
+        let module = module?;
+        let report = Report {
+            elapsed: timed.elapsed,
+            pause: timed.pause,
+            ..icall_changes(running.as_ref().map(|it| &*it.module), &module, &file)
+        };
+        let (name, time) = (&module.name, report.milliseconds());
+        match running {
+            Some(old) => log::info!(
+                "reloaded plugin {name} (version {}) from {file} in {time}: {}",
+                old.version() + 1,
+                report.changes("added")
+            ),
+            None => log::info!("loaded plugin {name} from {file} in {time}: {}", report.changes("added")),
+        }
+        self.tell(Event::Plugin(report.clone()));
+        Ok(report)
+    }
+
+    /// Returns `None` for a library that is no plugin, as one that a plugin depends on is.
+    pub fn commit_candidate(&self, Candidate { path, module, started }: Candidate) -> Option<Result<Report, String>> {
+        let was_plugin = self.plugin(|plugin| plugin.path() == Some(&path)).is_some();
+        let module = module
+            .transpose()
+            .or_else(|| was_plugin.then(|| Err("it does not export `moonwire_plugin_entry`".to_owned())));
+        if module.is_none() {
+            log::info!("{} is not a plugin: it does not export `moonwire_plugin_entry`", path.display());
+        }
+        Some(self.commit_plugin(module?, Some(&path), started))
+    }
+
+    /// Commits what the worker has ready, and restarts if that is due.
+    #[inline]
+    pub fn pump(&self) {
+        if self.wants_restart.get() || self.watcher.as_ref().is_some_and(|watcher| watcher.has_jobs()) {
+            self.pump_jobs();
+        }
+    }
+
+    pub fn is_restart_due(&self) -> bool {
+        self.wants_restart.get()
+    }
+
+    #[cold]
+    fn pump_jobs(&self) {
+        if self.is_committing.get() {
+            return;
+        }
+        for (watcher, job) in self.watcher.iter().flat_map(|watcher| watcher.jobs().map(move |job| (watcher, job))) {
+            match job {
+                Job::Plugin(candidate) => drop(self.commit_candidate(candidate)),
+                Job::Scripts { files, edits, started } => self.commit_saves(watcher, files, edits, started),
+            }
+        }
+        if self.wants_restart.get() && !self.session().is_ok_and(|session| session.vm.is_busy()) {
+            self.restart();
+        }
+    }
+
+    fn commit_saves(&self, watcher: &Watcher, files: Vec<PathBuf>, mut edits: Vec<Edit>, started: Instant) {
+        let Ok(session) = self.session() else { return };
+        edits.retain(|edit| session.scripts.has(&edit.baseline.module));
+        if edits.is_empty() {
+            return files.into_iter().for_each(|file| self.tell(Event::Saved(file)));
+        }
+        if !edits.iter().all(|edit| session.scripts.is_current(&edit.baseline)) {
+            return watcher.compare_again(files);
+        }
+        edits.retain(|edit| session.scripts.is_news(edit));
+        if !edits.is_empty() && self.commit_scripts(&edits, started).is_err() {
+            watcher.keep_together(files);
+        }
+        watcher.discard(edits);
+    }
+
+    fn restart(&self) {
+        self.wants_restart.set(false);
+        self.end_session();
+        self.watcher.iter().for_each(|watcher| watcher.forget_modules());
+        log::info!("restarting the scripts");
+        let files = self.main_files.borrow().clone();
+        let outcome = self
+            .start_session()
+            .and_then(|()| files.iter().try_for_each(|file| self.session()?.scripts.run_file(file).map(drop)));
+        match &outcome {
+            Ok(()) => self.resolve_sites(),
+            Err(error) => self.each_site(|_| Err(error.clone())),
+        }
+        self.tell(Event::Restarted(outcome));
+    }
+}
+
+impl Controls for Core {
+    fn reload(&self, name: &str) -> Result<Report, String> {
+        let (session, started) = (self.session().map_err(|error| error.message)?, Instant::now());
+        if self.is_committing.get() {
+            return Err("another reload is being applied".to_owned());
+        }
+        match self.plugin(|plugin| plugin.name() == name && !session.scripts.has(name)) {
+            Some(plugin) => {
+                let path = plugin.path().ok_or_else(|| format!("the module '{name}' is part of the engine"))?;
+                let outcome =
+                    Loader::default().load_if_changed(path).and_then(|candidate| self.commit_candidate(candidate));
+                outcome.unwrap_or_else(|| Err(format!("{} is gone", path.display())))
+            }
+            None => self.commit_scripts(&[session.scripts.read_edit(name)?], started),
+        }
+    }
+
+    fn pump_within_a_call(&self) {
+        self.pump();
+    }
+
+    fn request_restart(&self) {
+        self.wants_restart.set(true);
+    }
+
+    fn request_quit(&self, code: u8) {
+        self.exit_code.set(self.exit_code.get().or(Some(code)));
+    }
+}
+
+pub fn no_function(module: &str, function: &str) -> ScriptError {
+    ScriptError::new(format!("the module '{module}' has no function '{function}'"))
+}
+
+fn icall_changes(old: Option<&Module>, new: &Module, file: &str) -> Report {
+    let names = |module: &Module| {
+        let mut names: Vec<_> =
+            module.icalls.iter().map(|icall| module.lua_name(icall)[module.name.len() + 1..].to_owned()).collect();
+        names.dedup();
+        names
+    };
+    let (before, after) = (old.map(names).unwrap_or_default(), names(new));
+    let notes = |names: &[String], others: &[String], shared: bool| {
+        let others: FxHashSet<_> = others.iter().collect();
+        let chosen = names.iter().filter(|name| others.contains(name) == shared);
+        chosen.map(|name| Note { file: file.to_owned(), line: 0, reason: name.clone() }).collect()
+    };
+    let (swapped, ran, removed) =
+        (notes(&after, &before, true), notes(&after, &before, false), notes(&before, &after, false));
+    Report { files: vec![file.to_owned()], swapped, ran, removed, ..Report::default() }
+}

@@ -1,0 +1,191 @@
+//! A module's descriptors, checked and owned. Every provider of icalls ends up as one of these.
+
+use std::ffi::c_void;
+
+use moonwire_plugin::abi::{mw_call, mw_slot, mw_status};
+
+/// The code of an icall.
+pub type Thunk = unsafe extern "C" fn(*const mw_call, *const mw_slot, *mut mw_slot) -> mw_status;
+
+/// A type that the ABI defines.
+#[derive(Clone, Copy, PartialEq, Debug)]
+#[repr(u8)]
+pub enum Basic {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F32,
+    F64,
+    Text,
+    Bytes,
+}
+
+impl Basic {
+    const NAMES: [(Self, &str); 13] = [
+        (Self::Bool, "bool"),
+        (Self::I8, "i8"),
+        (Self::I16, "i16"),
+        (Self::I32, "i32"),
+        (Self::I64, "i64"),
+        (Self::U8, "u8"),
+        (Self::U16, "u16"),
+        (Self::U32, "u32"),
+        (Self::U64, "u64"),
+        (Self::F32, "f32"),
+        (Self::F64, "f64"),
+        (Self::Text, "text"),
+        (Self::Bytes, "bytes"),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|(_, candidate)| *candidate == name).map(|(basic, _)| *basic)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+
+    /// Its size as a field. Strings cannot be fields.
+    pub fn size(self) -> Option<usize> {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => Some(1),
+            Self::I16 | Self::U16 => Some(2),
+            Self::I32 | Self::U32 | Self::F32 => Some(4),
+            Self::I64 | Self::U64 | Self::F64 => Some(8),
+            Self::Text | Self::Bytes => None,
+        }
+    }
+
+    /// The least and the greatest Lua integer that an integer type takes. A `u64` takes any, bit for bit.
+    #[inline(always)]
+    pub fn range(self) -> Option<(i64, i64)> {
+        Some(match self {
+            Self::I8 => (i8::MIN.into(), i8::MAX.into()),
+            Self::I16 => (i16::MIN.into(), i16::MAX.into()),
+            Self::I32 => (i32::MIN.into(), i32::MAX.into()),
+            Self::U8 => (0, u8::MAX.into()),
+            Self::U16 => (0, u16::MAX.into()),
+            Self::U32 => (0, u32::MAX.into()),
+            Self::I64 | Self::U64 => (i64::MIN, i64::MAX),
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TypeRef {
+    Basic(Basic),
+    /// An index into [`Module::types`].
+    Named(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum TypeKind {
+    Value,
+    Object,
+    Internal,
+    Opaque,
+}
+
+pub struct Field {
+    pub name: String,
+    pub ty: TypeRef,
+    pub offset: usize,
+    pub is_public: bool,
+    pub is_read_only: bool,
+}
+
+pub struct Type {
+    pub name: String,
+    pub kind: TypeKind,
+    pub size: usize,
+    pub align: usize,
+    pub fields: Vec<Field>,
+    pub layout: String,
+    pub drop: Option<Thunk>,
+}
+
+impl Type {
+    pub fn is_exported(&self) -> bool {
+        matches!(self.kind, TypeKind::Value | TypeKind::Object)
+    }
+}
+
+/// What a thunk does with a value, an object or the state.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    Reads,
+    Writes,
+    Consumes,
+}
+
+pub struct Param {
+    pub name: String,
+    pub ty: TypeRef,
+    pub usage: Use,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    Function,
+    Method,
+    Constructor,
+    Getter,
+    Setter,
+}
+
+pub struct Icall {
+    pub name: String,
+    /// An index into [`Module::types`].
+    pub owner: Option<usize>,
+    pub role: Role,
+    pub state: Option<Use>,
+    pub params: Vec<Param>,
+    pub results: Vec<TypeRef>,
+    pub thunk: Thunk,
+    pub data: *mut c_void,
+}
+
+pub struct Module {
+    pub name: String,
+    pub types: Vec<Type>,
+    pub icalls: Vec<Icall>,
+    /// The state's type and initialiser.
+    pub state: Option<(usize, Option<Thunk>)>,
+}
+
+// SAFETY: the only pointers are the icalls' `data`, which the host passes back to the plugin and never follows.
+unsafe impl Send for Module {}
+// SAFETY: as above, and nothing in a module changes.
+unsafe impl Sync for Module {}
+
+impl Module {
+    pub fn type_name(&self, ty: TypeRef) -> &str {
+        match ty {
+            TypeRef::Basic(basic) => basic.name(),
+            TypeRef::Named(index) => &self.types[index].name,
+        }
+    }
+
+    /// The icall as a script writes it: `geometry.dot`, `geometry.Body:step`.
+    pub fn lua_name(&self, icall: &Icall) -> String {
+        let separator = if icall.role == Role::Method { ':' } else { '.' };
+        match icall.owner {
+            Some(owner) => format!("{}.{}{separator}{}", self.name, self.types[owner].name, icall.name),
+            None => format!("{}.{}", self.name, icall.name),
+        }
+    }
+
+    /// The icall's full name: `geometry.Body::step(Body,f32)`.
+    pub fn signature(&self, icall: &Icall) -> String {
+        let owner = icall.owner.map(|owner| format!(".{}", self.types[owner].name)).unwrap_or_default();
+        let params: Vec<_> = icall.params.iter().map(|param| self.type_name(param.ty)).collect();
+        format!("{}{owner}::{}({})", self.name, icall.name, params.join(","))
+    }
+}

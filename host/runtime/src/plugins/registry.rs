@@ -1,0 +1,135 @@
+//! The plugins of one runtime: which version of each is running, and whether another may take its place.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use rustc_hash::FxHashMap;
+
+use super::host::Outbox;
+use super::layout;
+use super::model::Module;
+use super::state::State;
+
+/// The running version of a plugin.
+#[derive(Clone)]
+pub struct Plugin {
+    pub(crate) module: Arc<Module>,
+    version: u32,
+    path: Option<PathBuf>,
+}
+
+impl Plugin {
+    /// What Lua passes to `require`.
+    pub fn name(&self) -> &str {
+        &self.module.name
+    }
+
+    /// Counts this plugin's swaps in this runtime, from 1.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// Its file, unless the engine registered it.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// The full names of its icalls, such as `geometry.Body::step(Body,f32)`.
+    pub fn icalls(&self) -> impl Iterator<Item = String> {
+        self.module.icalls.iter().map(|icall| self.module.signature(icall))
+    }
+}
+
+/// Shows any thread a runtime's plugins.
+#[derive(Clone, Default)]
+pub struct Catalog(Arc<ArcSwap<BTreeMap<String, Plugin>>>);
+
+impl Catalog {
+    /// The plugins by name, as they were at one instant: each is one version, whole.
+    pub fn snapshot(&self) -> Arc<BTreeMap<String, Plugin>> {
+        self.0.load_full()
+    }
+}
+
+/// A type, as the last version that had it described it.
+type Described = (Arc<Module>, usize);
+
+/// What outlives a plugin's versions. A type that a version drops stays here, because its objects may live on.
+#[derive(Default)]
+struct Legacy {
+    types: FxHashMap<String, Described>,
+    state: Option<(Described, Rc<State>)>,
+}
+
+pub struct Registry {
+    pub catalog: Catalog,
+    pub outbox: Rc<Outbox>,
+    legacies: FxHashMap<String, Legacy>,
+}
+
+/// A version that has passed every check.
+pub struct Admitted {
+    pub plugin: Plugin,
+    pub state: Option<Rc<State>>,
+}
+
+impl Registry {
+    pub fn new() -> Self {
+        Self { catalog: Catalog::default(), outbox: Outbox::new(), legacies: FxHashMap::default() }
+    }
+
+    pub fn state(&self, module: &Module) -> Option<Rc<State>> {
+        let (_, state) = self.legacies.get(&module.name)?.state.as_ref()?;
+        module.state.map(|_| state.clone())
+    }
+
+    /// Checks that `module` may run. `is_live` says whether instances of one of its types may exist.
+    pub fn admit(
+        &self,
+        module: Arc<Module>,
+        path: Option<&Path>,
+        is_live: impl Fn(&str) -> bool,
+    ) -> Result<Admitted, String> {
+        let running = self.catalog.snapshot().get(&module.name).cloned();
+        if let Some(rival) =
+            running.as_ref().filter(|running| running.path() != path && running.path().is_none_or(Path::exists))
+        {
+            let holder = rival.path().map_or("the engine".to_owned(), |path| path.display().to_string());
+            return Err(format!("the module `{}` already comes from {holder}; remove one of the two", module.name));
+        }
+        if let Some(legacy) = self.legacies.get(&module.name) {
+            for (index, ty) in module.types.iter().enumerate().filter(|(_, ty)| ty.is_exported()) {
+                if let Some((old, old_index)) = legacy.types.get(&ty.name) {
+                    layout::compare(old, *old_index, &module, index, is_live(&ty.name))?;
+                }
+            }
+            if let (Some(((old, old_index), _)), Some((index, _))) = (&legacy.state, module.state) {
+                layout::compare(old, *old_index, &module, index, true)?;
+            }
+        }
+        let state = match (self.state(&module), module.state) {
+            (None, Some((ty, init))) => Some(State::new(&self.outbox, &module.types[ty], init)?),
+            (kept, _) => kept,
+        };
+        let version = running.map_or(1, |running| running.version + 1);
+        Ok(Admitted { plugin: Plugin { module, version, path: path.map(Path::to_owned) }, state })
+    }
+
+    /// Makes an admitted version the running one.
+    pub fn commit(&mut self, Admitted { plugin, state }: Admitted) {
+        let module = &plugin.module;
+        let legacy = self.legacies.entry(module.name.clone()).or_default();
+        let exported = module.types.iter().enumerate().filter(|(_, ty)| ty.is_exported());
+        legacy.types.extend(exported.map(|(index, ty)| (ty.name.clone(), (module.clone(), index))));
+        if let (Some(state), Some((ty, _))) = (state, module.state) {
+            state.drop.set(module.types[ty].drop);
+            legacy.state = Some(((module.clone(), ty), state));
+        }
+        let mut plugins = BTreeMap::clone(&self.catalog.snapshot());
+        plugins.insert(module.name.clone(), plugin);
+        self.catalog.0.store(Arc::new(plugins));
+    }
+}

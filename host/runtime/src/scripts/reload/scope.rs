@@ -1,0 +1,265 @@
+//! One module within a transaction: follows its paths through the live state, and runs parts of its text.
+
+use mlua::{Function, MultiValue, Table, Value};
+use moonwire_diff::{self as diff, Change, Chunk, Definer, Id, Key, Origin, Place, Read, Root, Step, Target, Version};
+use moonwire_vm::{ScriptError, Variable};
+
+use super::transaction::{Location, Transaction};
+use crate::report::Note;
+use crate::scripts::module::Module;
+use crate::scripts::support::Result;
+
+/// How long a chain of `__index` tables is followed.
+const MAX_INHERITANCE: usize = 64;
+
+pub struct Scope<'a, 'b> {
+    pub transaction: &'a mut Transaction<'b>,
+    pub module: &'a Module,
+    pub version: &'a Version,
+    /// Whether `version` is a plan to apply. If not, it is the running one, and only follows other modules.
+    pub is_edited: bool,
+    /// The position of the statement at hand. Paths are followed as they were when the module got there.
+    pub position: Option<usize>,
+}
+
+/// The locations along a path, as far as it leads through tables.
+#[derive(Default)]
+pub struct Trail {
+    pub locations: Vec<Location>,
+    /// Where the whole path leads, if it gets there.
+    pub end: Option<Location>,
+    /// What is there, or nil.
+    pub value: Value,
+    /// What the last step was taken from: the table of `end`, or whatever else it met.
+    pub holder: Value,
+    /// The locations that later statements have defined again, with what they held at this statement.
+    pub overtaken: Vec<(Location, Value)>,
+}
+
+impl<'a, 'b> Scope<'a, 'b> {
+    pub fn new(
+        transaction: &'a mut Transaction<'b>,
+        module: &'a Module,
+        version: &'a Version,
+        is_edited: bool,
+    ) -> Self {
+        Self { transaction, module, version, is_edited, position: None }
+    }
+
+    pub fn change(&self, change: Change) -> Change {
+        if self.is_edited { change } else { Change::Same }
+    }
+
+    pub fn note(&self, line: u32, reason: impl Into<String>) -> Note {
+        Note { file: self.module.file.clone(), line, reason: reason.into() }
+    }
+
+    pub fn skip(&mut self, line: u32, reason: impl Into<String>) {
+        let note = self.note(line, reason);
+        self.transaction.report.skipped.push(note);
+    }
+
+    pub fn refusal(&self, line: u32, reason: &str) -> ScriptError {
+        ScriptError::new(self.note(line, reason).to_string())
+    }
+
+    pub fn record(&self, id: Id, value: impl mlua::IntoLua) -> Result<()> {
+        self.transaction.logged("set", (&self.module.record, id.0, value))
+    }
+
+    /// Forgets what a value and the values inside it were. A function is remembered, so that it can return as itself.
+    pub fn forget(&self, value: &diff::Value) -> Result<()> {
+        let mut ids = Vec::new();
+        value.walk(&mut |value| {
+            let keys = [i64::from(value.id.0), -i64::from(value.id.0)];
+            ids.extend(keys.into_iter().filter(|_| !matches!(value.form, diff::Form::Function(_))));
+        });
+        for id in ids {
+            if !self.module.record.raw_get::<Value>(id)?.is_nil() {
+                self.transaction.logged("set", (&self.module.record, id, Value::Nil))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The function that captures a top-level local. A local that is new gets its cell here.
+    pub fn capture(&self, cell: Id) -> Result<Function> {
+        if let Some(Value::Function(capture)) = self.module.recorded(cell)? {
+            return Ok(capture);
+        }
+        let capture: Function = self.transaction.vm.call(&self.transaction.support.new_variable, ())?;
+        self.record(cell, &capture)?;
+        Ok(capture)
+    }
+
+    pub fn variable(&self, cell: Id) -> Result<Variable> {
+        Variable::new(self.capture(cell)?).ok_or_else(|| ScriptError::new("the record of a top-level local is damaged"))
+    }
+
+    /// The definitions of `place` that have run.
+    pub fn definers(&self, place: Place) -> Result<Vec<Definer>> {
+        let mut ran = Vec::new();
+        for definer in self.version.definers(place) {
+            let started = matches!(self.module.recorded(definer.statement)?, Some(Value::Boolean(true)));
+            ran.extend((started && self.module.recorded(definer.value)?.is_some()).then_some(*definer));
+        }
+        Ok(ran)
+    }
+
+    /// Whether a definition after `value` has the last word on `place` (rule 6).
+    pub fn is_overridden(&self, place: Place, value: &diff::Value) -> Result<bool> {
+        Ok(self.definers(place)?.last().is_some_and(|last| last.position > value.position() && last.value != value.id))
+    }
+
+    /// What `place` held when the statement at hand first ran, if that or a later one has defined it again.
+    pub fn earlier_value(&self, place: Place) -> Result<Option<Value>> {
+        let Some(position) = self.position else { return Ok(None) };
+        let definers = self.definers(place)?;
+        let earlier = definers.partition_point(|definer| definer.statement_position < position);
+        let last_earlier = definers[..earlier].last().filter(|_| earlier < definers.len());
+        last_earlier.map(|definer| self.module.result(definer.value, definer.result)).transpose()
+    }
+
+    pub fn key(&self, key: &Key) -> Result<Value> {
+        Ok(match key {
+            Key::Name(name) => Value::String(self.transaction.vm.lua().create_string(name)?),
+            Key::Integer(integer) => Value::Integer(*integer),
+        })
+    }
+
+    pub fn step(&self, step: &Step) -> Result<Value> {
+        match step {
+            Step::Key(key) => self.key(key),
+            Step::Computed(key) => self.module.result(key.id, 0),
+        }
+    }
+
+    pub fn export(&self, name: &[u8]) -> Result<Location> {
+        Ok(Location::Entry(self.transaction.support.loaded.clone(), self.key(&Key::Name(name.into()))?))
+    }
+
+    fn arrive(&self, trail: &mut Trail, location: Location, place: Option<Place>) -> Result<()> {
+        trail.value = self.transaction.load(&location)?;
+        trail.locations.push(location.clone());
+        if let Location::Entry(table, key) = &location {
+            for base in std::iter::successors(base_of(table), base_of).take(MAX_INHERITANCE) {
+                if !trail.value.is_nil() {
+                    break;
+                }
+                trail.value = base.raw_get(key)?;
+                trail.locations.push(Location::Entry(base, key.clone()));
+            }
+        }
+        if let Some(earlier) = place.map(|place| self.earlier_value(place)).transpose()?.flatten() {
+            trail.overtaken.push((location.clone(), earlier.clone()));
+            trail.value = earlier;
+        }
+        trail.end = Some(location);
+        Ok(())
+    }
+
+    fn advance(&self, trail: &mut Trail, key: Value, place: Option<Place>) -> Result<()> {
+        trail.holder = std::mem::take(&mut trail.value);
+        trail.end = None;
+        match trail.holder.as_table().cloned() {
+            Some(table) if !key.is_nil() => self.arrive(trail, Location::Entry(table, key), place),
+            _ => Ok(()),
+        }
+    }
+
+    /// Follows a path that is read. No Lua code runs.
+    pub fn follow(&self, read: &Read) -> Result<Trail> {
+        let (start, mut place) = match &read.origin {
+            Origin::Cell(cell) => (Location::Variable(self.capture(*cell)?), Some(Place::cell(*cell))),
+            Origin::Module(name) => (self.export(name)?, None),
+        };
+        let mut trail = Trail::default();
+        self.arrive(&mut trail, start, place)?;
+        for key in &read.keys {
+            place = place.map(|place| place.key(key));
+            self.advance(&mut trail, self.key(key)?, place)?;
+        }
+        Ok(trail)
+    }
+
+    /// Follows a path that is assigned to, with its computed parts as they were recorded. No Lua code runs.
+    pub fn locate(&self, target: &Target) -> Result<Trail> {
+        let (mut trail, mut place) = (Trail::default(), None);
+        match &target.root {
+            Root::Cell(cell) => {
+                place = Some(Place::cell(*cell));
+                self.arrive(&mut trail, Location::Variable(self.capture(*cell)?), place)?;
+            }
+            Root::Value(value) => trail.value = self.module.result(value.id, 0)?,
+            Root::Export => self.arrive(&mut trail, self.export(self.module.name.as_bytes())?, None)?,
+        }
+        for step in &target.steps {
+            place = if let Step::Key(key) = step { place.map(|place| place.key(key)) } else { None };
+            self.advance(&mut trail, self.step(step)?, place)?;
+        }
+        Ok(trail)
+    }
+
+    /// Notes that the last of `locations` no longer holds `old`, and that the tables on the way to it differ.
+    pub fn changed(&mut self, locations: &[Location], location: &Location, old: &Value, new: &Value) {
+        let globals = self.transaction.vm.lua().globals().to_pointer();
+        let changes = &mut self.transaction.changes;
+        changes.mark(location, old);
+        changes.name_module(&self.module.name);
+        // A table that only gains or loses a function is, to code that was given it, the same data.
+        if [old, new].iter().all(|value| value.is_function() || value.is_nil()) {
+            return;
+        }
+        for location in locations.iter().chain([location]) {
+            if let Location::Entry(table, key) = location {
+                changes.name(key);
+                if table.to_pointer() != globals {
+                    changes.touch(table);
+                }
+            }
+        }
+    }
+
+    /// Compiles part of the module's text, with the module's locals in scope.
+    pub fn compile(&self, chunk: &Chunk) -> Result<Function> {
+        let (Transaction { vm, support, journal, .. }, module) = (&*self.transaction, self.module);
+        let mut helpers: MultiValue =
+            vm.call(&support.new_recorder, (&module.record, journal.raw_get::<Value>("set")?))?;
+        helpers.push_back(journal.raw_get("log")?);
+        let body = module.compile(vm, self.version, chunk, helpers, &mut |handle, lineage| {
+            self.transaction.logged("set", (&module.bodies, handle.function(), lineage.pack()))
+        })?;
+        body.declare(|name| chunk.cells.iter().find(|(cell, _)| *cell == name).map_or(0, |(_, id)| id.0));
+        for (index, cell) in body.declarations().enumerate().filter(|(_, cell)| *cell != 0) {
+            body.bind(vm, index, &self.variable(Id(cell))?);
+        }
+        Ok(body.function().clone())
+    }
+
+    /// Runs part of the module's text. While it runs, what it reads holds what it held at that point of the module.
+    /// `prepare` is called once that is known, and may change the record.
+    pub fn run<'r>(
+        &self,
+        chunk: &Chunk,
+        reads: impl IntoIterator<Item = &'r Read>,
+        prepare: impl FnOnce() -> Result<()>,
+    ) -> Result<MultiValue> {
+        let mut overtaken = Vec::new();
+        for read in reads {
+            overtaken.extend(self.follow(read)?.overtaken);
+        }
+        prepare()?;
+        let mut present = Vec::new();
+        for (location, earlier) in overtaken {
+            present.push((self.transaction.load(&location)?, location.clone()));
+            self.transaction.store(&location, &earlier)?;
+        }
+        let results = self.transaction.vm.call(&self.compile(chunk)?, (&*self.module.name, &*self.module.file))?;
+        present.iter().rev().try_for_each(|(value, location)| self.transaction.store(location, value))?;
+        Ok(results)
+    }
+}
+
+fn base_of(table: &Table) -> Option<Table> {
+    table.metatable()?.raw_get::<Value>("__index").ok()?.as_table().cloned()
+}

@@ -1,0 +1,242 @@
+//! Walks a module's statements in source order, and decides which of them run (rules 5, 6 and 9).
+
+use mlua::Value;
+use moonwire_diff::{Action, Change, Definition, Kind, Statement};
+
+use super::removal;
+use super::scope::Scope;
+use super::status::Status;
+use super::transaction::{Identity, Location, same};
+use super::values::{self, Outcome};
+use crate::scripts::support::Result;
+
+/// A definition whose value is computed, and not yet stored.
+type Pending<'a> = (&'a Statement, &'a Definition, Outcome);
+
+pub fn run(scope: &mut Scope) -> Result<()> {
+    let statements = &scope.version.statements;
+    if scope.is_edited {
+        removal::of_deleted(scope)?;
+    }
+    let (reached, unreached) = statements.split_at(frontier(scope)?);
+    // Past a jump, a statement that has not run may just have been jumped over.
+    let jumps = statements.iter().any(|it| matches!(&it.kind, Kind::Jump | Kind::Loop(Action { escapes: true, .. })));
+    // `a, b = b, a` computes all of its values before it stores any.
+    for parts in reached.chunk_by(|a, b| a.position() == b.position()) {
+        scope.position = Some(parts[0].position());
+        let mut pending = Vec::new();
+        parts.iter().try_for_each(|statement| visit(scope, statement, jumps, &mut pending))?;
+        pending.into_iter().try_for_each(|pending| store(scope, pending))?;
+    }
+    for statement in
+        unreached.iter().filter(|statement| scope.is_edited && statement.change != Change::Same).collect::<Vec<_>>()
+    {
+        withhold(scope, statement, "is still running or has not been reached")?;
+    }
+    Ok(())
+}
+
+/// How many statements the module has got past. It may still be running, or may have returned early.
+fn frontier(scope: &Scope) -> Result<usize> {
+    let statements = &scope.version.statements;
+    let last_started: Option<u32> = scope.module.record.raw_get(0)?;
+    let last = statements.iter().position(|statement| Some(statement.id.0) == last_started);
+    Ok(match (scope.module.finished.get(), last) {
+        (Some(_), Some(last)) if statements[last].is_return() => last + 1,
+        (Some(_), _) => statements.len(),
+        (None, Some(last)) => {
+            statements.partition_point(|statement| statement.position() < statements[last].position())
+        }
+        (None, None) => statements
+            .iter()
+            .rposition(|it| Status::of(scope, it).is_ok_and(|it| it == Status::Ran))
+            .map_or(0, |last| last + 1),
+    })
+}
+
+fn withhold(scope: &mut Scope, statement: &Statement, reason: &str) -> Result<()> {
+    scope.skip(statement.line, format!("`{}` {reason}; restart to apply it", statement.label));
+    if Status::of(scope, statement)? == Status::Unrun { Status::Withheld.record(scope, statement) } else { Ok(()) }
+}
+
+fn is_in_taken_branch(scope: &Scope, statement: &Statement) -> Result<bool> {
+    let Some(guard) = statement.guard else { return Ok(true) };
+    let Kind::Condition(condition) = &scope.version.statements[guard.condition].kind else { return Ok(false) };
+    let outcome =
+        scope.module.recorded(condition.id)?.map(|value| !matches!(value, Value::Nil | Value::Boolean(false)));
+    Ok(outcome == Some(guard.outcome))
+}
+
+fn visit<'a>(scope: &mut Scope, statement: &'a Statement, jumps: bool, pending: &mut Vec<Pending<'a>>) -> Result<()> {
+    let (change, status) = (scope.change(statement.change), Status::of(scope, statement)?);
+    if !is_in_taken_branch(scope, statement)? {
+        return if status == Status::Ran { removal::of_abandoned(scope, statement) } else { Ok(()) };
+    }
+    let is_first_run = match status {
+        _ if matches!(statement.kind, Kind::Jump) && change == Change::Same => return Ok(()),
+        Status::Withheld if scope.is_edited && statement.touched => return withhold(scope, statement, "has never run"),
+        Status::Withheld => return Ok(()),
+        Status::Unrun if !scope.is_edited || (jumps && change == Change::Same) => return Ok(()),
+        Status::Unrun if change == Change::Ambiguous => {
+            return withhold(
+                scope,
+                statement,
+                "could continue any of several old statements, so those stay as they are",
+            );
+        }
+        Status::Unrun => true,
+        Status::Dormant => Status::Ran.record(scope, statement).map(|()| false)?,
+        Status::Ran => false,
+    };
+    if !is_first_run
+        && change == Change::Same
+        && scope.transaction.changes.is_empty()
+        && !(scope.is_edited && statement.touched)
+    {
+        return Ok(());
+    }
+    match &statement.kind {
+        Kind::Definition(definition) => {
+            pending.extend(
+                define(scope, statement, definition, is_first_run)?.map(|outcome| (statement, definition, outcome)),
+            );
+        }
+        Kind::Condition(value) if is_first_run || change != Change::Same => {
+            values::compute(scope, value, true)?;
+            ran(scope, statement)?;
+        }
+        Kind::Condition(value) => values::report_stale(scope, &value.uses, statement.line, &statement.label)?,
+        Kind::Call(action) | Kind::Loop(action) => act(scope, statement, action, is_first_run)?,
+        Kind::Jump => withhold(scope, statement, "changes where the module jumps")?,
+    }
+    Ok(())
+}
+
+fn ran(scope: &mut Scope, statement: &Statement) -> Result<()> {
+    let note = scope.note(statement.line, &statement.label);
+    scope.transaction.report.ran.push(note);
+    Status::Ran.record(scope, statement)
+}
+
+fn act(scope: &mut Scope, statement: &Statement, action: &Action, is_first_run: bool) -> Result<()> {
+    let mut refills = !action.fills.is_empty() && !scope.transaction.changes.new_objects.is_empty();
+    for object in &action.fills {
+        refills = refills && scope.transaction.changes.is_new(&scope.follow(object)?.value);
+    }
+    if !(is_first_run || refills) {
+        match (scope.change(statement.change), &statement.kind) {
+            (Change::Same, _) => return values::report_stale(scope, &action.uses, statement.line, &statement.label),
+            (_, Kind::Loop(_)) => return withhold(scope, statement, "is a loop that has run already"),
+            _ if values::passes_function(scope, &action.uses)? => {
+                return withhold(scope, statement, values::REGISTERS_TWICE);
+            }
+            _ => {}
+        }
+    }
+    if action.escapes {
+        return withhold(scope, statement, "returns or jumps out of its loop");
+    }
+    for cell in &action.assigns {
+        scope.transaction.logged("keep", scope.capture(*cell)?)?;
+    }
+    scope.run(&scope.version.action_chunk(statement, action), &action.uses.reads, || Ok(()))?;
+    ran(scope, statement)
+}
+
+fn define(
+    scope: &mut Scope,
+    statement: &Statement,
+    definition: &Definition,
+    is_first_run: bool,
+) -> Result<Option<Outcome>> {
+    let (value, target) = (&definition.value, &definition.targets[0]);
+    if definition.is_fixed {
+        if is_first_run || scope.change(statement.change) != Change::Same {
+            withhold(scope, statement, "is `<close>` or sets `_ENV`")?;
+        }
+        return Ok(None);
+    }
+    if definition.is_return()
+        && is_first_run
+        && !scope.version.statements.last().is_some_and(|last| last.id == statement.id && last.guard.is_none())
+    {
+        return Err(scope.refusal(statement.line, removal::MOVES_RETURN));
+    }
+    let trail = scope.locate(target)?;
+    if is_first_run || scope.transaction.changes.is_new(&trail.holder) {
+        definition.target_values().try_for_each(|value| values::compute(scope, value, true).map(drop))?;
+        return values::compute(scope, value, true).map(Some);
+    }
+    for part in definition.target_values().filter(|_| !definition.appends) {
+        values::report_stale(scope, &part.uses, statement.line, &statement.label)?;
+    }
+    if definition.is_return() && scope.change(value.change) == Change::Same {
+        let export = Identity::of(&trail.value);
+        for read in value.uses.reads.iter().filter(|_| trail.value.is_table()) {
+            if scope.follow(read)?.end.is_some_and(|end| scope.transaction.changes.before(&end) == Some(&export)) {
+                return Err(scope.refusal(statement.line, REPLACES_EXPORT));
+            }
+        }
+    }
+    let mut live = Vec::new();
+    for target in &definition.targets {
+        live.push(scope.locate(target)?.end.map(|end| scope.transaction.load(&end)).transpose()?);
+    }
+    let is_unplayed = |old: &[Value]| {
+        live.iter()
+            .enumerate()
+            .all(|(index, live)| live.as_ref().is_some_and(|live| same(live, old.get(index).unwrap_or(&Value::Nil))))
+    };
+    if definition.appends
+        && scope.change(value.change) == Change::Edited
+        && !is_unplayed(&values::old_results(scope, value)?)
+    {
+        withhold(scope, statement, "appended an item that the program has since moved or changed")?;
+        return Ok(None);
+    }
+    let outcome = values::update(scope, value, &statement.label, &trail.locations, is_unplayed)?;
+    if let (None, Some(end), [_, _, ..]) = (&outcome, &trail.end, scope.version.definers(target.place)) {
+        // From here on the place holds what it always did, whatever an earlier definition now gives it.
+        scope.transaction.changes.unmark(end);
+    }
+    Ok(outcome)
+}
+
+const REPLACES_EXPORT: &str = "this edit would replace the value that `require` returned, which needs a restart";
+
+fn store(scope: &mut Scope, (statement, definition, outcome): Pending) -> Result<()> {
+    let is_first_run = Status::of(scope, statement)? != Status::Ran;
+    for (index, target) in definition.targets.iter().enumerate() {
+        let (old, new) = outcome.at(index);
+        let trail = scope.locate(target)?;
+        if definition.is_return() {
+            if matches!(trail.value, Value::Table(_) | Value::Function(_) | Value::UserData(_))
+                && !same(&trail.value, &new)
+            {
+                return Err(scope.refusal(statement.line, REPLACES_EXPORT));
+            } else if new.is_nil() {
+                continue;
+            }
+        }
+        let is_overridden = scope.is_overridden(target.place, &definition.value)?;
+        let before = if is_first_run { trail.value.clone() } else { old };
+        match &trail.end {
+            _ if is_overridden => {}
+            Some(Location::Entry(table, key)) => {
+                let assigned = scope.transaction.logged("assign", (table, key, &new));
+                assigned.map_err(|error| scope.refusal(statement.line, &error.message))?;
+            }
+            Some(end) => scope.transaction.store(end, &new)?,
+            // Only Lua can follow a native object or an `__index` function, or say what is wrong with the path.
+            None => {
+                let [read, write] = [false, true]
+                    .map(|assign| scope.compile(&scope.version.target_chunk(target, statement.line, assign)));
+                scope.transaction.logged("through", (read?, write?, &new))?;
+            }
+        }
+        if let Some(end) = trail.end.as_ref().filter(|_| !same(&before, &new)) {
+            scope.changed(&trail.locations, end, &before, &new);
+        }
+    }
+    if outcome.is_news() || is_first_run { ran(scope, statement) } else { Ok(()) }
+}

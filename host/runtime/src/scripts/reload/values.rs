@@ -1,0 +1,276 @@
+//! Brings a value up to date: edited ones run (rule 6), tables are edited in place (7), and derived ones follow (8).
+
+use mlua::{Table, Value};
+use moonwire_diff::{self as diff, Change, Field, Form, Key, Origin, Place, Read, Slot, Step, Usage, Uses};
+use moonwire_vm::HeapMark;
+
+use super::lists::{self, Item};
+use super::scope::Scope;
+use super::transaction::{Location, same};
+use crate::scripts::support::Result;
+
+pub const REGISTERS_TWICE: &str = "passes a function, which running it again would register twice";
+
+/// The results of a value, before and after it was computed again.
+pub struct Outcome {
+    pub old: Vec<Value>,
+    pub new: Vec<Value>,
+    /// Its own text is the same.
+    pub is_derived: bool,
+}
+
+impl Outcome {
+    pub fn at(&self, index: usize) -> (Value, Value) {
+        let at = |results: &[Value]| results.get(index).cloned().unwrap_or_default();
+        (at(&self.old), at(&self.new))
+    }
+
+    pub fn is_news(&self) -> bool {
+        !self.is_derived
+            || self.old.len() != self.new.len()
+            || self.old.iter().zip(&self.new).any(|(old, new)| !same(old, new))
+    }
+}
+
+pub fn old_results(scope: &Scope, value: &diff::Value) -> Result<Vec<Value>> {
+    scope.module.results(value.replaces.filter(|_| scope.is_edited).unwrap_or(value.id))
+}
+
+/// Runs a value's text. With `whole`, its `x or` is part of it.
+pub fn compute(scope: &mut Scope, value: &diff::Value, whole: bool) -> Result<Outcome> {
+    let old = old_results(scope, value)?;
+    // A function that has been made once keeps its identity. Its body is swapped already.
+    if let (Form::Function(_), None, Some(function)) = (&value.form, &value.fallback, scope.module.recorded(value.id)?)
+    {
+        return Ok(Outcome { old, new: vec![function], is_derived: false });
+    }
+    let mut reads = Vec::new();
+    value.walk(&mut |value| reads.extend(&value.uses.reads));
+    let (vm, chunk) = (scope.transaction.vm, scope.version.value_chunk(value, whole));
+    let mark = HeapMark::new(vm)?;
+    let new = scope.run(&chunk, reads, || scope.forget(value))?.into_vec();
+    let is_module = |object: &Value| {
+        scope.transaction.support.loaded.pairs::<Value, Value>().flatten().any(|(_, module)| same(&module, object))
+    };
+    // What a module makes as it loads is its own, and never filled again (rule 9).
+    if new.iter().any(|result| {
+        result.is_userdata() || (result.is_table() && (matches!(value.form, Form::Table(_)) || !is_module(result)))
+    }) {
+        mark.collect_newer(vm, &mut scope.transaction.changes.new_objects);
+    }
+    Ok(Outcome { old, new, is_derived: false })
+}
+
+pub fn passes_function(scope: &Scope, uses: &Uses) -> Result<bool> {
+    let mut passes = uses.passes_function;
+    for read in uses.reads.iter().filter(|read| read.usage == Usage::Argument) {
+        passes = passes || scope.follow(read)?.value.is_function();
+    }
+    Ok(passes)
+}
+
+/// The first read that gives something other than it did.
+pub fn stale_read<'a>(scope: &Scope, uses: &'a Uses) -> Result<Option<&'a Read>> {
+    let changes = &scope.transaction.changes;
+    for read in uses.reads.iter().filter(|_| !changes.is_empty()) {
+        let trail = scope.follow(read)?;
+        let only_requires =
+            matches!(read.origin, Origin::Module(_)) && read.keys.is_empty() && read.usage == Usage::Operand;
+        let looks_inside = matches!(read.usage, Usage::Operand | Usage::Argument) && !only_requires;
+        if trail.locations.iter().any(|location| changes.before(location).is_some())
+            || (looks_inside && changes.is_touched(&trail.value))
+        {
+            return Ok(Some(read));
+        }
+    }
+    Ok(None)
+}
+
+/// Reports unedited code that used a value which has changed, and that cannot run again.
+pub fn report_stale(scope: &mut Scope, uses: &Uses, line: u32, label: &str) -> Result<()> {
+    if let Some(read) = stale_read(scope, uses)? {
+        let name = scope.version.spell(read);
+        scope.skip(
+            line,
+            format!("`{label}` used `{name}` before it changed, and does not run again; edit it or restart"),
+        );
+    }
+    Ok(())
+}
+
+/// Whether computing a value again does nothing but give its result, and does not build on that result.
+fn is_repeatable(scope: &Scope, value: &diff::Value) -> Result<bool> {
+    let mut repeatable = !value.uses.opaque;
+    for read in &value.uses.reads {
+        let found = scope.follow(read)?.value;
+        repeatable &= match read.usage {
+            Usage::Callee => scope.transaction.support.pure.contains(&found.to_pointer().addr()),
+            Usage::Receiver => found.is_string(),
+            Usage::Argument => !found.is_function(),
+            Usage::Operand => true,
+        };
+    }
+    Ok(repeatable && (!builds_on(value, value.place) || scope.earlier_value(value.place)?.is_some()))
+}
+
+/// Whether a value is computed from what was in `place` before.
+pub fn builds_on(value: &diff::Value, place: Place) -> bool {
+    value.uses.reads.iter().any(|read| read.place() == Some(place))
+}
+
+/// Updates a value that has run before. Returns its new results if the caller is to store them.
+///
+/// `path` leads to where it is stored. `is_unplayed` says whether the program has left its old results there.
+pub fn update(
+    scope: &mut Scope,
+    value: &diff::Value,
+    label: &str,
+    path: &[Location],
+    is_unplayed: impl FnOnce(&[Value]) -> bool,
+) -> Result<Option<Outcome>> {
+    let change = scope.change(value.change);
+    let old = old_results(scope, value)?;
+    let is_own_fallback = value.fallback.as_ref().is_some_and(|fallback| fallback.is_own);
+    match (change, &value.form) {
+        (Change::New, _) => return compute(scope, value, true).map(Some),
+        _ if old.is_empty() && !value.spreads && value.fallback.is_none() && scope.is_edited => {
+            return compute(scope, value, true).map(Some);
+        }
+        (Change::Edited | Change::Inside, _) if old.is_empty() && (is_own_fallback || change == Change::Inside) => {
+            scope.skip(
+                value.line,
+                format!("`{label}` had a value before this line ran, so what follows `or` was never used"),
+            );
+        }
+        (Change::Edited, _) if passes_function(scope, &value.uses)? => {
+            scope.skip(value.line, format!("`{label}` {REGISTERS_TWICE}; restart to apply it"));
+        }
+        (Change::Edited, _) => return compute(scope, value, !is_own_fallback).map(Some),
+        (_, Form::Table(fields)) => {
+            report_stale(scope, &value.uses, value.line, label)?;
+            if let Some(Value::Table(table)) = old.first() {
+                edit_table(scope, table, fields, label, path)?;
+            }
+        }
+        (_, Form::Plain) if !old.is_empty() && stale_read(scope, &value.uses)?.is_some() => {
+            if !is_repeatable(scope, value)? {
+                report_stale(scope, &value.uses, value.line, label)?;
+            } else if is_unplayed(&old) || scope.is_overridden(value.place, value)? {
+                return Ok(Some(Outcome { is_derived: true, ..compute(scope, value, false)? }));
+            }
+        }
+        _ => {}
+    }
+    Ok(None)
+}
+
+fn needs_a_look(scope: &Scope, field: &Field) -> bool {
+    let reads = field.value.has_reads || matches!(field.slot, Slot::Keyed(Step::Computed(_)));
+    scope.change(field.value.change) != Change::Same || (reads && !scope.transaction.changes.is_empty())
+}
+
+fn locate(scope: &Scope, table: &Table, field: &Field) -> Result<Option<Location>> {
+    Ok(match &field.slot {
+        Slot::Keyed(step) => Some(Location::Entry(table.clone(), scope.step(step)?)),
+        Slot::Metatable => Some(Location::Metatable(table.clone())),
+        Slot::Item => None,
+    })
+}
+
+fn field_label(outer: &str, field: &Field, item: usize) -> String {
+    let outer = if outer == "return" { "" } else { outer };
+    match &field.slot {
+        Slot::Keyed(Step::Key(Key::Name(name))) => {
+            format!("{outer}{}{}", if outer.is_empty() { "" } else { "." }, String::from_utf8_lossy(name))
+        }
+        Slot::Keyed(Step::Key(Key::Integer(index))) => format!("{outer}[{index}]"),
+        Slot::Keyed(Step::Computed(_)) => format!("{outer}[...]"),
+        Slot::Item => format!("{outer}[{item}]"),
+        Slot::Metatable => format!("the metatable of {outer}"),
+    }
+}
+
+fn edit_table(scope: &mut Scope, table: &Table, plan: &diff::Table, label: &str, path: &[Location]) -> Result<()> {
+    for field in plan.removed.iter().filter(|_| scope.is_edited).collect::<Vec<_>>() {
+        remove_field(scope, table, field, label, path)?;
+    }
+    let old_items = plan.old_items.as_ref().filter(|_| scope.is_edited);
+    let mut list = old_items.map(|ids| lists::List::read(scope, table, ids.iter().copied())).transpose()?;
+    let (mut updates, mut count) = (Vec::new(), 0);
+    for field in &plan.fields {
+        count += usize::from(matches!(field.slot, Slot::Item));
+        if !needs_a_look(scope, field) {
+            continue;
+        }
+        let label = field_label(label, field, count);
+        if !matches!(field.slot, Slot::Item) {
+            edit_field(scope, table, field, &label, path)?;
+            continue;
+        }
+        if list.is_none() && matches!(field.value.form, Form::Plain) && stale_read(scope, &field.value.uses)?.is_some()
+        {
+            list = Some(lists::List::read(scope, table, plan.items().map(|item| item.value.id))?);
+        }
+        let was_at = if old_items.is_some() { field.was_at } else { Some(count - 1) };
+        let inner = [path, &[Location::Entry(table.clone(), Value::Integer(count as i64))]].concat();
+        let is_unplayed = |_: &[Value]| list.as_ref().zip(was_at).is_some_and(|(list, index)| list.holds(index));
+        updates.extend(
+            update(scope, &field.value, &label, &inner, is_unplayed)?.map(|outcome| (count - 1, outcome, label)),
+        );
+    }
+    let Some(list) = list else { return Ok(()) };
+    let item = |(index, field): (usize, &Field)| {
+        let was_at = if old_items.is_some() { field.was_at } else { Some(index) };
+        Item { was_at, results: None, spreads: field.value.spreads, line: field.value.line }
+    };
+    let mut items: Vec<_> = plan.items().enumerate().map(item).collect();
+    for (index, outcome, label) in updates {
+        let note = outcome.is_news().then(|| scope.note(items[index].line, label));
+        scope.transaction.report.ran.extend(note);
+        items[index].results = Some(outcome.new);
+    }
+    list.rewrite(scope, table, &items, label, path)
+}
+
+fn edit_field(scope: &mut Scope, table: &Table, field: &Field, label: &str, path: &[Location]) -> Result<()> {
+    let value = &field.value;
+    if let Slot::Keyed(Step::Computed(key)) = &field.slot {
+        if scope.change(value.change) == Change::New {
+            compute(scope, key, true)?;
+        } else {
+            report_stale(scope, &key.uses, value.line, label)?;
+        }
+    }
+    let Some(location) = locate(scope, table, field)? else { return Ok(()) };
+    let live = scope.transaction.load(&location)?;
+    let inner = [path, std::slice::from_ref(&location)].concat();
+    let Some(outcome) = update(scope, value, label, &inner, |old| same(&live, &old[0]))? else { return Ok(()) };
+    let (old, new) = outcome.at(0);
+    if !scope.is_overridden(value.place, value)? {
+        scope
+            .transaction
+            .store(&location, &new)
+            .map_err(|error| scope.refusal(value.line, &format!("`{label}` cannot be set: {error}")))?;
+    }
+    if !same(&old, &new) {
+        scope.changed(path, &location, &old, &new);
+    }
+    let note = outcome.is_news().then(|| scope.note(value.line, label));
+    scope.transaction.report.ran.extend(note);
+    Ok(())
+}
+
+fn remove_field(scope: &mut Scope, table: &Table, field: &Field, label: &str, path: &[Location]) -> Result<()> {
+    let Some(location) = locate(scope, table, field)? else { return Ok(()) };
+    let (live, made) = (scope.transaction.load(&location)?, scope.module.result(field.value.id, 0)?);
+    let replacement = match scope.definers(field.value.place)?.last() {
+        Some(other) if same(&live, &made) => scope.module.result(other.value, other.result)?,
+        Some(_) => live.clone(),
+        None => Value::Nil,
+    };
+    scope.transaction.store(&location, &replacement)?;
+    scope.changed(path, &location, &made, &replacement);
+    let note = scope.note(field.value.line, field_label(label, field, 0));
+    scope.transaction.report.removed.push(note);
+    Ok(())
+}

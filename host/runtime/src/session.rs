@@ -1,0 +1,121 @@
+//! One Lua state with its bindings and its modules. A restart replaces it; the plugins and their state go on.
+
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+
+use mlua::{Function, Lua, Table, Value};
+use moonwire_vm::{Pinned, ScriptError, Vm};
+
+use crate::bridge::Dispatch;
+use crate::plugins::host::Outbox;
+use crate::plugins::model::Module;
+use crate::plugins::state::State;
+use crate::report::{Note, Report};
+use crate::scripts::{Observer, Scripts, run_embedded};
+use crate::settings::Settings;
+
+/// What scripts can ask of their runtime, through the table `moonwire`.
+pub trait Controls {
+    fn reload(&self, name: &str) -> Result<Report, String>;
+    fn pump_within_a_call(&self);
+    fn request_restart(&self);
+    fn request_quit(&self, code: u8);
+}
+
+pub struct Session {
+    pub scripts: Rc<Scripts>,
+    pub dispatch: Rc<Dispatch>,
+    require: Function,
+    /// Indexes its first argument with the second.
+    index: Function,
+    pub vm: Rc<Vm>,
+}
+
+impl Session {
+    pub fn start(
+        settings: &Rc<Settings>,
+        outbox: &Rc<Outbox>,
+        observer: Option<Rc<dyn Observer>>,
+        controls: Weak<dyn Controls>,
+    ) -> Result<Self, ScriptError> {
+        let vm = Vm::new(settings.memory_limit);
+        let (lua, globals) = (vm.lua(), vm.lua().globals());
+        let moonwire: Table =
+            run_embedded(&vm, "moonwire", include_str!("lua/moonwire.lua"), host_table(lua, &controls)?)?;
+        globals.raw_set("moonwire", &moonwire)?;
+        lua.named_registry_value::<Table>("_LOADED")?.raw_set("moonwire", moonwire)?;
+        if let Some(arguments) = &settings.arguments {
+            let strings =
+                arguments.iter().map(|argument| lua.create_string(argument)).collect::<mlua::Result<Vec<_>>>()?;
+            globals.raw_set("arg", lua.create_table_from(strings.into_iter().enumerate())?)?;
+        }
+        let session = Self {
+            scripts: Scripts::install(&vm, settings, observer)?,
+            dispatch: Dispatch::install(&vm, outbox)?,
+            require: globals.raw_get("require")?,
+            index: vm.load(b"local holder, key = ... return holder[key]", "=moonwire/index")?,
+            vm: vm.clone(),
+        };
+        settings.preludes.iter().try_for_each(|code| vm.call(&vm.load(code.as_bytes(), "=prelude")?, ()))?;
+        Ok(session)
+    }
+
+    /// Makes `module` the version that Lua calls, and lets `require` find it.
+    pub fn bind(&self, module: &Arc<Module>, state: Option<&Rc<State>>) -> Result<(), ScriptError> {
+        let table = self.dispatch.publish(&self.vm, module, state)?;
+        let preload: Table = self.vm.lua().named_registry_value("_PRELOAD")?;
+        if preload.raw_get::<Value>(&*module.name)?.is_nil() {
+            let loader: Function =
+                run_embedded(&self.vm, "plugin", "local module = ... return function() return module end", table)?;
+            preload.raw_set(&*module.name, loader)?;
+        }
+        Ok(())
+    }
+
+    pub fn require(&self, module: &str) -> Result<Value, ScriptError> {
+        self.vm.call(&self.require, module)
+    }
+
+    /// Finds a function of a module, which it loads if need be. `path` may have dots.
+    pub fn find(&self, module: &str, path: &str) -> Result<Option<Rc<Pinned>>, ScriptError> {
+        let mut value = self.require(module)?;
+        for key in path.split('.') {
+            value = if value.is_table() { self.vm.call(&self.index, (value, key))? } else { Value::Nil };
+        }
+        let Value::Function(function) = value else { return Ok(None) };
+        Ok(Some(Rc::new(Pinned::new(&self.vm, function)?)))
+    }
+}
+
+/// The `host` of `moonwire.lua`.
+fn host_table(lua: &Lua, controls: &Weak<dyn Controls>) -> mlua::Result<Table> {
+    let [for_reload, for_pump, for_restart, for_quit] = [(); 4].map(|()| controls.clone());
+    let reload = lua.create_function(move |lua, name: mlua::LuaString| {
+        let outcome = for_reload.upgrade().map(|controls| controls.reload(&name.to_string_lossy()));
+        match outcome.unwrap_or_else(|| Err("the runtime is closing".to_owned())) {
+            Ok(report) => Ok((Some(report_table(lua, &report)?), None)),
+            Err(message) => Ok((None, Some(message))),
+        }
+    })?;
+    let pump =
+        lua.create_function(move |_, ()| Ok(for_pump.upgrade().into_iter().for_each(|it| it.pump_within_a_call())))?;
+    let restart =
+        lua.create_function(move |_, ()| Ok(for_restart.upgrade().into_iter().for_each(|it| it.request_restart())))?;
+    let quit =
+        lua.create_function(move |_, code| Ok(for_quit.upgrade().into_iter().for_each(|it| it.request_quit(code))))?;
+    lua.create_table_from([("reload", reload), ("pump", pump), ("restart", restart), ("quit", quit)])
+}
+
+fn report_table(lua: &Lua, report: &Report) -> mlua::Result<Table> {
+    let note = |note: &Note| {
+        let table = lua.create_table_from([("file", &*note.file), ("reason", &*note.reason)])?;
+        table.raw_set("line", note.line).map(|()| table)
+    };
+    let table = lua.create_table()?;
+    for (name, notes) in
+        [("swapped", &report.swapped), ("ran", &report.ran), ("removed", &report.removed), ("skipped", &report.skipped)]
+    {
+        table.raw_set(name, notes.iter().map(note).collect::<mlua::Result<Vec<_>>>()?)?;
+    }
+    Ok(table)
+}
