@@ -1,0 +1,50 @@
+//! Moonwire's side of the benchmark: an ordinary plugin. `baselines/` has the same API in C and on mlua.
+
+#[moonwire_plugin::module]
+mod bench {
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    pub struct Vec3 {
+        pub x: f32,
+        pub y: f32,
+        pub z: f32,
+    }
+
+    #[derive(Default)]
+    pub struct Body {
+        pub position: f64,
+        pub speed: f64,
+        pub hits: i64,
+    }
+
+    impl Body {
+        pub fn hit(&mut self, count: i64) -> i64 {
+            self.hits = self.hits.wrapping_add(count);
+            self.hits
+        }
+
+        pub fn step(&mut self, dt: f64) {
+            self.position += self.speed * dt;
+        }
+    }
+
+    pub fn add(a: i32, b: i32) -> i32 {
+        a.wrapping_add(b)
+    }
+
+    pub fn dot(a: Vec3, b: Vec3) -> f32 {
+        a.x * b.x + a.y * b.y + a.z * b.z
+    }
+
+    pub fn cross(a: Vec3, b: Vec3) -> Vec3 {
+        Vec3 { x: a.y * b.z - a.z * b.y, y: a.z * b.x - a.x * b.z, z: a.x * b.y - a.y * b.x }
+    }
+
+    pub fn length(text: &str) -> usize {
+        text.len()
+    }
+
+    pub fn name() -> &'static str {
+        "player_spawn_point"
+    }
+}

@@ -1,0 +1,65 @@
+//! The table of calls between Lua and native code.
+
+use anyhow::Result;
+
+use crate::contenders::{Baseline, Contender, Moonwire};
+
+/// Operations in one round of one workload.
+const COUNT: i64 = 500_000;
+const MEAN_TARGET: f64 = 2.4;
+
+/// A title, a workload of `workloads.lua`, and the least speed-up over hand-written C that we accept.
+type Row = (&'static str, &'static str, f64);
+
+const NATIVE: [Row; 10] = [
+    ("add(int, int)", "add", 1.5),
+    ("Method, on a class with fields", "method", 3.5),
+    ("Field get", "get", 4.5),
+    ("Field set", "set", 4.5),
+    ("dot(Vec3, Vec3)", "dot", 3.3),
+    ("cross, returning a new Vec3", "cross", 3.0),
+    ("String argument", "string_argument", 1.5),
+    ("String result", "string_result", 0.9),
+    ("step(dt) on each of 10,000 objects", "objects", 3.3),
+    ("Engine calls Lua, protected", "callback", 1.5),
+];
+const PLAIN: [Row; 2] = [("Pure Lua", "pure_lua", 0.97), ("Pure Lua that allocates", "allocation", 1.3)];
+
+pub fn print(rounds: usize) -> Result<()> {
+    let mut contenders: [Box<dyn Contender>; 3] =
+        [Box::new(Moonwire::start()?), Box::new(Baseline::start("c")?), Box::new(Baseline::start("mlua")?)];
+    let rows: Vec<_> = NATIVE.iter().chain(&PLAIN).collect();
+    let mut least = vec![[f64::INFINITY; 3]; rows.len()];
+    // Interleaved, so that a busy spell of the machine falls on all alike.
+    for _ in 0..rounds {
+        for ((_, workload, _), least) in rows.iter().zip(&mut least) {
+            for (contender, least) in contenders.iter_mut().zip(least) {
+                *least = least.min(contender.time(workload, COUNT)?.as_secs_f64() * 1e9 / COUNT as f64);
+            }
+        }
+    }
+
+    println!("| {:36} | Moonwire | Hand C |   mlua | Over C | Over mlua | Target      |", "ns an operation");
+    println!("|{:-<38}|---------:|-------:|-------:|-------:|----------:|:------------|", "");
+    let line = |title: &str, times: [String; 3], [over_c, over_mlua]: [f64; 2], target: f64| {
+        let verdict = if over_c >= target { "met" } else { "MISSED" };
+        println!(
+            "| {title:36} | {:>8} | {:>6} | {:>6} | {over_c:6.2} | {over_mlua:9.2} | {target:.2} {verdict:6} |",
+            times[0], times[1], times[2]
+        );
+    };
+    for (index, ((title, _, target), times)) in rows.iter().zip(&least).enumerate() {
+        line(title, times.map(|time| format!("{time:.1}")), [times[1] / times[0], times[2] / times[0]], *target);
+        if index + 1 == NATIVE.len() {
+            let mean = |other: usize| {
+                least[..=index]
+                    .iter()
+                    .map(|times| times[other] / times[0])
+                    .product::<f64>()
+                    .powf(1.0 / NATIVE.len() as f64)
+            };
+            line("Geometric mean", Default::default(), [mean(1), mean(2)], MEAN_TARGET);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,147 @@
+-- What every contender runs. Each workload does `n` operations and checks their result.
+local api = require("bench")
+
+local OBJECTS = 10000
+
+local workloads = {}
+
+---@param got any
+---@param want any
+local function check(got, want)
+  if got ~= want then
+    error(("got %s, want %s"):format(got, want), 2)
+  end
+end
+
+---@param n integer
+function workloads.add(n)
+  local add, sum = api.add, 0
+  for _ = 1, n do
+    sum = add(sum, 1)
+  end
+  check(sum, n)
+end
+
+---@param n integer
+function workloads.method(n)
+  local body, hits = api.Body(), 0
+  for _ = 1, n do
+    hits = body:hit(1)
+  end
+  check(hits, n)
+end
+
+---@param n integer
+function workloads.get(n)
+  local body, sum = api.Body(), 0.0
+  body.speed = 2.0
+  for _ = 1, n do
+    sum = sum + body.speed
+  end
+  check(sum, 2 * n)
+end
+
+---@param n integer
+function workloads.set(n)
+  local body = api.Body()
+  for i = 1, n do
+    body.hits = i
+  end
+  check(body.hits, n)
+end
+
+---@param n integer
+function workloads.dot(n)
+  local dot, a, b, sum = api.dot, api.Vec3(1, 2, 3), api.Vec3(4, 5, 6), 0.0
+  for _ = 1, n do
+    sum = sum + dot(a, b)
+  end
+  check(sum, 32 * n)
+end
+
+---@param n integer
+function workloads.cross(n)
+  local cross, a, b = api.cross, api.Vec3(1, 2, 3), api.Vec3(4, 5, 6)
+  local result = a
+  for _ = 1, n do
+    result = cross(a, b)
+  end
+  check(api.dot(result, api.Vec3(1, 10, 100)), -243)
+end
+
+---@param n integer
+function workloads.string_argument(n)
+  local length, sum = api.length, 0
+  for _ = 1, n do
+    sum = sum + length("player_spawn_point")
+  end
+  check(sum, 18 * n)
+end
+
+---@param n integer
+function workloads.string_result(n)
+  local name, result = api.name, ""
+  for _ = 1, n do
+    result = name()
+  end
+  check(result, "player_spawn_point")
+end
+
+local bodies = {}
+for i = 1, OBJECTS do
+  bodies[i] = api.Body()
+  bodies[i].speed = 2.0
+end
+
+---@param n integer A multiple of `OBJECTS`.
+function workloads.objects(n)
+  local all = bodies
+  local before = all[OBJECTS].position
+  for _ = 1, n // OBJECTS do
+    for i = 1, OBJECTS do
+      all[i]:step(0.5)
+    end
+  end
+  check(all[OBJECTS].position - before, n // OBJECTS)
+end
+
+---What the engine calls, `n` times. It checks the sum.
+---@param a integer
+---@param b integer
+---@return integer
+function workloads.callback(a, b)
+  return a + b
+end
+
+---Calls, methods, fields and arithmetic, with no native code and no garbage.
+---@param n integer
+function workloads.pure_lua(n)
+  local Counter = {}
+  Counter.__index = Counter
+  function Counter:bump(by)
+    self.count = self.count + by
+    return self.count
+  end
+  local counter, ring, sum = setmetatable({ count = 0 }, Counter), { 0, 0, 0, 0 }, 0
+  for i = 1, n do
+    ring[i % 4 + 1] = counter:bump(1)
+    sum = sum + ring[i % 4 + 1]
+  end
+  check(sum, n * (n + 1) // 2)
+end
+
+---Tables and closures that soon die.
+---@param n integer
+function workloads.allocation(n)
+  local recent, sum = {}, 0
+  for i = 1, n do
+    local point = { x = i, y = 1 }
+    recent[i % 256 + 1] = function()
+      return point.y
+    end
+    sum = sum + recent[i % 256 + 1]()
+  end
+  check(sum, n)
+end
+
+return workloads
