@@ -31,6 +31,8 @@
 // The length of an array of descriptors.
 #define MW_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+struct mw_call;
+
 // A plugin loads only in a host with the same major version.
 #define MW_ABI_MAJOR 1
 

@@ -7,9 +7,9 @@ use std::slice;
 use mlua::{FromLuaMulti, Function, IntoLuaMulti, ffi};
 
 use crate::frame::Thread;
-use crate::slot::Slot;
+use crate::slot::{Anchored, Slot};
 use crate::state::Vm;
-use crate::sys::{self, Payload, TValue};
+use crate::sys::{self, TValue};
 
 /// An error that Lua code raised.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -133,8 +133,7 @@ impl Pusher {
 
 /// A function that the host calls by writing the stack directly. It keeps its VM open.
 pub struct Pinned {
-    payload: Payload,
-    tag: u8,
+    function: Anchored,
     _anchor: Function,
     vm: Rc<Vm>,
 }
@@ -142,15 +141,8 @@ pub struct Pinned {
 impl Pinned {
     /// Pins a function of `vm`.
     pub fn new(vm: &Rc<Vm>, function: Function) -> mlua::Result<Self> {
-        let mut raw = (Payload { integer: 0 }, sys::NIL);
-        // SAFETY: the function is the top of the frame that `exec_raw` makes.
-        unsafe {
-            vm.lua().exec_raw::<()>(&function, |state| {
-                let value = (*state.cast::<sys::State>()).top.sub(1);
-                raw = ((*value).payload, (*value).tag);
-            })?;
-        }
-        Ok(Self { payload: raw.0, tag: raw.1, _anchor: function, vm: vm.clone() })
+        // SAFETY: `_anchor` keeps it reachable.
+        Ok(Self { function: unsafe { vm.anchored(&function) }?, _anchor: function, vm: vm.clone() })
     }
 
     /// Calls the function with the `args` values that `push` pushes, and lends its first `results` results to `read`.
@@ -175,8 +167,7 @@ impl Pinned {
             }
             let base = (*state).top.byte_offset_from((*state).stack);
             thread.push();
-            let function = thread.push();
-            (function.0.payload, function.0.tag) = (self.payload, self.tag);
+            thread.push().set_anchored(self.function);
             let mut pusher = Pusher { thread, room: args, out_of_memory: false };
             push(&mut pusher);
             let outcome = if pusher.out_of_memory {

@@ -115,7 +115,7 @@ impl Slot {
     }
 }
 
-/// A string, table or function that something else keeps alive.
+/// A string, table or function that something else keeps alive. See [`Vm::anchored`](crate::Vm::anchored).
 #[derive(Clone, Copy)]
 pub struct Anchored {
     pub(crate) object: *mut c_void,
@@ -123,15 +123,6 @@ pub struct Anchored {
 }
 
 impl Anchored {
-    /// # Safety
-    /// `value` is a string, a table, or a function with upvalues or written in Lua.
-    /// It stays reachable while the result is used, and that is only with its own VM.
-    pub unsafe fn new(value: &mlua::Value) -> Self {
-        let object = value.to_pointer().cast_mut();
-        // SAFETY: by the contract it is a live collectable object, whose header has its tag.
-        Self { object, tag: unsafe { (*object.cast::<sys::GcObject>()).tag } | sys::COLLECTABLE }
-    }
-
     /// The string, if it is an interned one.
     pub fn interned(self) -> Option<Str<'static>> {
         NonNull::new(self.object.cast())

@@ -7,10 +7,11 @@ use std::ptr;
 use std::rc::Rc;
 
 use mlua::ffi::{self, lua_State};
-use mlua::{Function, LightUserData, Lua, Value};
+use mlua::{Function, IntoLua, LightUserData, Lua, Value};
 
 use crate::frame::{Gate, MemberHook};
 use crate::pool::Pool;
+use crate::slot::Anchored;
 use crate::sys::{self, Hooks};
 
 /// A Lua state on its own pool.
@@ -120,6 +121,22 @@ impl Vm {
         // SAFETY: `exec_raw` gives a frame with free slots, and returns what is left on it.
         let function = unsafe { self.lua().exec_raw((), |state| outcome = load(state, source, chunk_name)) };
         outcome.map_err(|message| mlua::Error::SyntaxError { message, incomplete_input: false }).and(function)
+    }
+
+    /// The raw form of a string, a table or a function.
+    ///
+    /// # Safety
+    /// `value` stays reachable while the result is used, and that is only with this VM.
+    pub unsafe fn anchored(&self, value: impl IntoLua) -> mlua::Result<Anchored> {
+        let mut raw = Anchored { object: ptr::null_mut(), tag: sys::NIL };
+        // SAFETY: the value is the top of the frame that `exec_raw` makes.
+        unsafe {
+            self.lua().exec_raw::<()>(value, |state| {
+                let value = (*state.cast::<sys::State>()).top.sub(1);
+                raw = Anchored { object: (*value).payload.object, tag: (*value).tag };
+            })?;
+        }
+        Ok(raw)
     }
 
     /// Installs the interpreter's member hooks, once, before any native value is made.

@@ -7,8 +7,8 @@ use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use mlua::{Function, Table, Value};
-use moonwire_vm::{Anchored, Gate, Vm};
+use mlua::{Function, Table};
+use moonwire_vm::{Gate, Vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::class::Class;
@@ -158,7 +158,7 @@ impl Dispatch {
             (lua.create_table()?, lua.create_table()?, lua.create_sequence_from([&metatable])?);
         table.set_metatable(Some(table_meta.clone()))?;
         // SAFETY: `anchors` keeps the metatable for as long as the class lasts.
-        let metatable = unsafe { Anchored::new(&Value::Table(metatable)) };
+        let metatable = unsafe { vm.anchored(metatable) }?;
         let class = Rc::new(Class::new(self.classes.next_tag(), ty, full_name, metatable));
         // SAFETY: as in `publish`.
         unsafe { self.classes.set(Members::new(class.clone(), FxHashMap::default(), |_| mlua::Result::Ok(None))?) };
@@ -224,7 +224,7 @@ impl BoundModule {
             let member = match icall.role {
                 // SAFETY: `icalls` keeps the function until the state closes.
                 Role::Method => {
-                    Member::Method(unsafe { Anchored::new(&Value::Function(self.icalls[name].function.clone())) })
+                    Member::Method(unsafe { vm.anchored(&self.icalls[name].function) }?)
                 }
                 Role::Getter | Role::Setter => {
                     let slot = |entry: fn(String) -> Entry| {
@@ -241,10 +241,10 @@ impl BoundModule {
         let present = self.classes.iter().filter_map(|(name, bound)| Some((bound, by_class.remove(name.as_str())?)));
         let table = |(bound, by_name): (&BoundClass, _)| {
             Members::new(bound.class.clone(), by_name, |name| {
-                let name = Value::String(vm.lua().create_string(name)?);
+                let name = vm.lua().create_string(name)?;
                 bound.anchors.raw_set(&name, true)?;
                 // SAFETY: `anchors` keeps the name for as long as the class lasts.
-                Ok(unsafe { Anchored::new(&name) }.interned())
+                Ok(unsafe { vm.anchored(&name) }?.interned())
             })
         };
         present.map(table).collect()
