@@ -83,6 +83,8 @@ fn compile(patched: &Path, sources: &[PathBuf]) -> Result<()> {
     }
     // GCC would merge the ends of the interpreter's opcodes, and the hooks would then cost pure Lua more.
     build.flag_if_supported("-fno-crossjumping").flag_if_supported("-fno-gcse");
+    // Pairs of pointers would be stored through vector registers, which delays reading them back.
+    build.flag_if_supported("-fno-tree-slp-vectorize");
     // mlua-sys names Lua's functions but does not depend on this crate, so the linker may meet it later.
     build.link_lib_modifier("+whole-archive").try_compile("moonwire_lua")?;
     Ok(())

@@ -6,7 +6,8 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Instant;
 
-use moonwire_vm::ScriptError;
+use mlua::Function;
+use moonwire_vm::{ScriptError, Vm};
 use rustc_hash::FxHashSet;
 
 use crate::plugins::library::{Candidate, Loader};
@@ -96,12 +97,9 @@ impl Core {
 
     /// Makes a site's target, or gives `None` if the module has no such function.
     pub fn target(&self, module: &str, function: &str) -> Result<Option<Rc<Target>>, ScriptError> {
-        let Some(found) = self.session()?.find(module, function)? else { return Ok(None) };
-        let target = Rc::new(Target {
-            module: module.to_owned(),
-            function: function.to_owned(),
-            resolved: RefCell::new(Ok(found)),
-        });
+        let session = self.session()?;
+        let Some(found) = session.find(module, function)? else { return Ok(None) };
+        let target = Target::new(module, function, found, &session.vm);
         let mut sites = self.sites.borrow_mut();
         if sites.len() == sites.capacity() {
             sites.retain(|site| site.strong_count() > 0);
@@ -110,14 +108,15 @@ impl Core {
         Ok(Some(target))
     }
 
-    fn each_site(&self, resolve: impl Fn(&Target) -> Result<Rc<moonwire_vm::Pinned>, ScriptError>) {
+    fn each_site(&self, resolve: impl Fn(&Target) -> Result<(Function, Rc<Vm>), ScriptError>) {
         let sites: Vec<_> = self.sites.borrow().iter().filter_map(Weak::upgrade).collect();
-        sites.iter().for_each(|site| drop(site.resolved.replace(resolve(site))));
+        sites.iter().for_each(|site| site.callee.set(resolve(site)));
     }
 
     fn resolve_sites(&self) {
-        self.each_site(|site| {
-            self.session()?.find(&site.module, &site.function)?.ok_or_else(|| no_function(&site.module, &site.function))
+        self.each_site(|Target { module, function, .. }| {
+            let session = self.session()?;
+            Ok((session.find(module, function)?.ok_or_else(|| no_function(module, function))?, session.vm.clone()))
         });
     }
 

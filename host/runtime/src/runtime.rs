@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use moonwire_plugin::abi::mw_entry;
-use moonwire_vm::{Pinned, ScriptError};
+use moonwire_vm::ScriptError;
 
 use crate::core::{Core, Listener, no_function};
 use crate::error::Error;
@@ -131,9 +131,7 @@ impl Runtime {
     /// Runs a chunk of Lua, and returns its results.
     pub fn eval<R: Results>(&self, code: &str) -> Result<R, ScriptError> {
         let vm = &self.core.session()?.vm;
-        let resolved = Ok(Rc::new(Pinned::new(vm, vm.load(code.as_bytes(), "=eval")?)?)).into();
-        Site::<(), R>::new(Rc::new(Target { module: "eval".to_owned(), function: "chunk".to_owned(), resolved }))
-            .call(())
+        Site::<(), R>::new(Target::new("eval", "chunk", vm.load(code.as_bytes(), "=eval")?, vm)).call(())
     }
 
     /// Resolves a function of a module, which is loaded if need be. `function` may be a path such as `"Player.update"`.

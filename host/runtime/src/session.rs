@@ -4,7 +4,7 @@ use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use mlua::{Function, Lua, Table, Value};
-use moonwire_vm::{Pinned, ScriptError, Vm};
+use moonwire_vm::{ScriptError, Vm};
 
 use crate::bridge::Dispatch;
 use crate::plugins::host::Outbox;
@@ -77,13 +77,12 @@ impl Session {
     }
 
     /// Finds a function of a module, which it loads if need be. `path` may have dots.
-    pub fn find(&self, module: &str, path: &str) -> Result<Option<Rc<Pinned>>, ScriptError> {
+    pub fn find(&self, module: &str, path: &str) -> Result<Option<Function>, ScriptError> {
         let mut value = self.require(module)?;
         for key in path.split('.') {
             value = if value.is_table() { self.vm.call(&self.index, (value, key))? } else { Value::Nil };
         }
-        let Value::Function(function) = value else { return Ok(None) };
-        Ok(Some(Rc::new(Pinned::new(&self.vm, function)?)))
+        Ok(value.as_function().cloned())
     }
 }
 

@@ -1,10 +1,10 @@
 //! Invoke sites: Lua functions that the engine calls with no look-up.
 
-use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
-use moonwire_vm::{Pinned, Pusher, ScriptError, Slot};
+use mlua::Function;
+use moonwire_vm::{Callee, Pusher, ScriptError, Slot, Vm};
 
 use crate::bridge::convert::{self, Bounds};
 use crate::plugins::model::Basic;
@@ -13,8 +13,15 @@ use crate::plugins::model::Basic;
 pub(crate) struct Target {
     pub module: String,
     pub function: String,
-    /// The function, or why there is none.
-    pub resolved: RefCell<Result<Rc<Pinned>, ScriptError>>,
+    pub callee: Callee,
+}
+
+impl Target {
+    pub fn new(module: &str, name: &str, function: Function, vm: &Rc<Vm>) -> Rc<Self> {
+        let target = Self { module: module.to_owned(), function: name.to_owned(), callee: Callee::default() };
+        target.callee.set(Ok((function, vm.clone())));
+        Rc::new(target)
+    }
 }
 
 /// A function of a Lua module, resolved once. It follows reloads and restarts.
@@ -33,12 +40,7 @@ impl<A: Arguments, R: Results> Site<A, R> {
     /// Calls the function. An error in it, or a result of the wrong type, is returned.
     #[inline]
     pub fn call(&self, args: A::Lent<'_>) -> Result<R, ScriptError> {
-        // Held for the call, in which a reload may resolve the site again.
-        let function = match &*self.target.resolved.borrow() {
-            Ok(function) => function.clone(),
-            Err(error) => return Err(error.clone()),
-        };
-        function.call(
+        self.target.callee.call(
             A::COUNT,
             R::COUNT,
             |pusher| A::push(args, pusher),

@@ -3,6 +3,8 @@
 
 #include "lprefix.h"
 
+#include <string.h>
+
 #include "mw_hooks.h"
 
 #include "lauxlib.h"
@@ -23,6 +25,8 @@ const size_t mw_offsets[] = {
     offsetof(Proto, mw_successor),
     offsetof(Proto, abslineinfo),
     offsetof(LClosure, upvals),
+    offsetof(CClosure, upvalue),
+    offsetof(CallInfo, func),
 };
 
 mw_Hooks *mw_hooks(lua_State *L) { return &G(L)->mw; }
@@ -30,13 +34,15 @@ mw_Hooks *mw_hooks(lua_State *L) { return &G(L)->mw; }
 /* Whatever runs, in a coroutine too, has a frame on the main thread beneath it. */
 int mw_isbusy(lua_State *main) { return main->ci != &main->base_ci; }
 
-/* The C function of every icall. The interpreter skips it when it can. */
-int mw_icall(lua_State *L) { return mw_bridge(L, L->ci->func.p); }
+#ifdef luai_jmpbuf
+l_noret mw_longjmp(void **buffer) { __builtin_longjmp(buffer, 1); }
+#endif
 
 /* Raises the message that a bridge pushed, with the position of the nearest script line. */
-l_noret mw_raise(lua_State *L, int outcome) {
+static l_noret raisemessage(lua_State *L) {
   lua_Debug frame;
-  if (outcome == MW_NOMEMORY) luaD_throw(L, LUA_ERRMEM);
+  luaD_checkstack(L, LUA_MINSTACK);
+  L->ci->top.p = L->top.p + LUA_MINSTACK;
   for (int level = 1; lua_getstack(L, level, &frame); level++) {
     lua_getinfo(L, "Sl", &frame);
     if (frame.currentline > 0) {
@@ -47,6 +53,34 @@ l_noret mw_raise(lua_State *L, int outcome) {
     }
   }
   luaG_errormsg(L);
+}
+
+/* Does what a bridge's outcome asks for, and returns the count of its results. */
+static int settle(lua_State *L, int outcome) {
+  if (outcome == MW_NOMEMORY) luaD_throw(L, LUA_ERRMEM);
+  if (outcome == MW_RAISE) raisemessage(L);
+  if (outcome == MW_INPLACE) {
+    setobjs2s(L, L->top.p++, L->ci->func.p);
+    return 1;
+  }
+  luaC_checkGC(L);
+  return outcome & ~MW_COLLECT;
+}
+
+/* The C function of every icall. The interpreter skips it when it can. */
+int mw_icall(lua_State *L) {
+  CClosure *self = clCvalue(s2v(L->ci->func.p));
+  const int count = settle(L, mw_bridge(L, L->ci->func.p));
+  setclCvalue(L, s2v(L->ci->func.p), self); /* for a return hook, if the result is in its place */
+  return count;
+}
+
+/* Ends the frame of 'mw_fastcall' in whichever way its own do not cover. */
+int mw_return(lua_State *L, int outcome, int wanted) {
+  const int count = settle(L, outcome);
+  L->ci->nresults = (short)wanted;
+  luaD_poscall(L, L->ci, count);
+  return count;
 }
 
 /* The message handler of 'mw_pcall'. */
@@ -94,10 +128,18 @@ static void makestring(lua_State *L, void *data) {
   text->made = luaS_newlstr(L, text->bytes, text->length);
 }
 
-/* Makes a string, or returns NULL if memory is out. The caller anchors it at once. */
+/*
+** Makes a string, or returns NULL if memory is out. The caller anchors it at once. Native code tends to return
+** the same names from the same addresses, so Lua's cache of strings by address often saves hashing them.
+*/
 TString *mw_newstring(lua_State *L, const char *bytes, size_t length) {
+  TString **cached = G(L)->strcache[point2uint(bytes) % STRCACHE_N];
   Text text = {length == 0 ? "" : bytes, length, NULL};
+  const int is_short = length <= LUAI_MAXSHORTLEN;
+  if (is_short && (*cached)->shrlen == length && memcmp(getstr(*cached), text.bytes, length) == 0) return *cached;
   luaD_rawrunprotected(L, makestring, &text);
+  /* Lua's own use of the cache would stop comparing at a NUL. */
+  if (is_short && text.made != NULL && strlen(getstr(text.made)) == length) *cached = text.made;
   return text.made;
 }
 

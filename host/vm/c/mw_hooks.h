@@ -6,16 +6,32 @@
 #include "lgc.h"
 #include "lstate.h"
 
-/* A bridge pushes its results and returns their count, or one of these. It never raises. */
-enum { MW_RAISE = -1, MW_NOMEMORY = -2 };
+/*
+** GCC's own jumps save three words where the C library's save the signal state and mangle its pointers.
+** That is a sixth of a call from the host into Lua. 'mw_longjmp' is out of line, as the built-in requires.
+*/
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
+typedef void *mw_JumpBuffer[5];
+l_noret mw_longjmp(void **buffer);
+#define luai_jmpbuf mw_JumpBuffer
+#define LUAI_THROW(L, jump) mw_longjmp((jump)->b)
+#define LUAI_TRY(L, jump, body) \
+  if (__builtin_setjmp((jump)->b) == 0) { body }
+#endif
+
+/*
+** A bridge pushes its results and returns their count, plus MW_COLLECT if it has allocated. Or it writes one number
+** or boolean over its own function, where a caller wants it, and returns MW_INPLACE. It never raises.
+*/
+enum { MW_COLLECT = 0x100, MW_INPLACE = -1, MW_RAISE = -2, MW_NOMEMORY = -3 };
 
 /* The start of the record that an icall's slot points to. */
 typedef struct mw_Gate {
-  int (*bridge)(lua_State *L, const struct mw_Gate *gate, StkId args, size_t count);
+  int (*bridge)(lua_State *L, const struct mw_Gate *gate, StkId args, StkId end);
 } mw_Gate;
 
 int mw_icall(lua_State *L);
-l_noret mw_raise(lua_State *L, int outcome);
+int mw_return(lua_State *L, int outcome, int wanted);
 Proto *mw_forward(lua_State *L, StkId func);
 int mw_traceback(lua_State *L);
 int mw_pcall(lua_State *L, StkId handler, int nresults);
@@ -24,38 +40,48 @@ int mw_pcall(lua_State *L, StkId handler, int nresults);
 #define mw_newestbody(L, func) \
   (l_unlikely(getproto(s2v(func))->mw_successor != NULL) ? mw_forward(L, func) : getproto(s2v(func)))
 
-/* Runs the icall at 'func', whose frame is current. Its closure holds the slot, which holds the gate. */
+/* Runs the icall at 'func', whose frame is current. Its one upvalue is its slot, which holds the gate. */
 l_sinline int mw_bridge(lua_State *L, StkId func) {
-  const mw_Gate *gate = *(const mw_Gate **)pvalue(&clCvalue(s2v(func))->upvalue[0]);
-  int count = gate->bridge(L, gate, func + 1, (size_t)(L->top.p - func - 1));
-  if (l_unlikely(count < 0)) mw_raise(L, count);
-  luaC_checkGC(L);
-  return count;
+  const mw_Gate *gate = pvalue(&clCvalue(s2v(func))->upvalue[0]);
+  return gate->bridge(L, gate, func + 1, L->top.p);
 }
 
-/* Whether 'func' is an icall that needs no debug hook, no new CallInfo and no more stack. */
-#define mw_isicall(L, ci, func)                                                                \
-  (ttisCclosure(s2v(func)) && l_likely(clCvalue(s2v(func))->f == mw_icall) &&                  \
-   l_likely(!(L)->hookmask) && l_likely((ci)->next != NULL) &&                                 \
-   l_likely((L)->stack_last.p - (L)->top.p > LUA_MINSTACK))
+/* Whether no collection is due. */
+#ifdef HARDMEMTESTS
+#define mw_isfrugal(L) 0
+#else
+#define mw_isfrugal(L) (G(L)->GCdebt <= 0)
+#endif
 
-/* The icall gets a frame of its own, so that it can call back into Lua and shows in tracebacks. */
+/* Whether 'func' is an icall that needs no debug hook and no new CallInfo. */
+#define mw_isicall(L, ci, func)                                                                     \
+  (ttisCclosure(s2v(func)) && l_likely(clCvalue(s2v(func))->f == mw_icall) && l_likely(!(L)->hookmask) && \
+   l_likely((ci)->next != NULL))
+
+/*
+** The icall gets a frame of its own, so that it can call back into Lua and shows in tracebacks. The frame has
+** no room: a bridge's first results go into the spare slots of every stack, and it asks for any more.
+** Returns the count of results that the caller has.
+*/
 l_sinline int mw_fastcall(lua_State *L, CallInfo *caller, StkId func, int wanted) {
   CallInfo *frame = caller->next;
-  int count;
+  int outcome;
   frame->func.p = func;
-  frame->top.p = L->top.p + LUA_MINSTACK;
-  frame->nresults = (short)wanted;
+  frame->top.p = L->top.p;
   frame->callstatus = CIST_C;
   L->ci = frame;
-  count = mw_bridge(L, func);
-  if (l_likely(wanted == 1 && count == 1)) {
+  outcome = mw_bridge(L, func);
+  if (l_likely(outcome == MW_INPLACE && (unsigned)wanted <= 1)) {
+    L->ci = caller;
+  } else if (outcome == 0 && wanted == 0) {
+    L->ci = caller;
+  } else if (outcome == MW_COLLECT + 1 && wanted == 1 && mw_isfrugal(L)) {
     setobjs2s(L, frame->func.p, L->top.p - 1);
-  } else if (wanted != 0) {
-    luaD_poscall(L, frame, count);
+    L->ci = caller;
+  } else {
+    return mw_return(L, outcome, wanted);
   }
-  L->ci = caller;
-  return count;
+  return wanted;
 }
 
 #define mw_isnative(value) (ttisfulluserdata(value) && uvalue(value)->mw_tag != 0)

@@ -1,9 +1,55 @@
 /* The one protected call from the host into Lua. Included at the end of ldo.c, for its jump buffers. */
 
-/* Collects first, because the host makes string arguments without doing so and the callee may never allocate. */
-l_sinline void mw_enter(lua_State *L, ptrdiff_t handler, int nresults) {
-  luaC_checkGC(L);
-  ccall(L, restorestack(L, handler) + 1, nresults, nyci);
+/*
+** Sets up the frame of the Lua function at 'func', if that needs nothing that could raise an error: no newer
+** body, no stack, no CallInfo, no missing argument, and no collection, which the host's strings may have made due.
+*/
+l_sinline CallInfo *mw_enter(lua_State *L, StkId func, int nresults) {
+  CallInfo *frame = L->ci->next;
+  const Proto *body;
+  if (l_unlikely(!ttisLclosure(s2v(func)) || frame == NULL || !mw_isfrugal(L))) return NULL;
+  body = getproto(s2v(func));
+  if (l_unlikely(body->mw_successor != NULL)) {
+    const LClosure *current = clLvalue(s2v(func))->mw_current;
+    if (current == NULL || current->p != body->mw_successor->p) return NULL;
+    body = mw_forward(L, func);
+  }
+  if (l_unlikely(L->top.p + body->maxstacksize >= L->stack_last.p || func + body->numparams >= L->top.p ||
+                 getCcalls(L) >= LUAI_MAXCCALLS - 1)) {
+    return NULL;
+  }
+  frame->func.p = func;
+  frame->top.p = func + 1 + body->maxstacksize;
+  frame->nresults = (short)nresults;
+  frame->callstatus = CIST_FRESH;
+  frame->u.l.savedpc = body->code;
+  return frame;
+}
+
+/* What a protected call puts back. It stays in memory, since a jump does not restore registers. */
+typedef struct mw_Protected {
+  struct lua_longjmp jump;
+  lua_State *L;
+  CallInfo *caller;
+  ptrdiff_t handler;
+  ptrdiff_t errfunc;
+  l_uint32 depth;
+  lu_byte allowhook;
+} mw_Protected;
+
+static int mw_recover(mw_Protected *call) {
+  lua_State *L = call->L;
+  const ptrdiff_t func = call->handler + (ptrdiff_t)sizeof(StackValue);
+  int status;
+  L->errorJmp = call->jump.previous;
+  L->nCcalls = call->depth;
+  L->ci = call->caller;
+  L->allowhook = call->allowhook;
+  status = luaD_closeprotected(L, func, call->jump.status);
+  luaD_seterrorobj(L, status, restorestack(L, func));
+  luaD_shrinkstack(L);
+  L->errfunc = call->errfunc;
+  return status;
 }
 
 /*
@@ -11,29 +57,30 @@ l_sinline void mw_enter(lua_State *L, ptrdiff_t handler, int nresults) {
 ** follow that slot; an error leaves its message there instead.
 */
 int mw_pcall(lua_State *L, StkId handler, int nresults) {
-  struct lua_longjmp jump;
-  const ptrdiff_t base = savestack(L, handler);
-  const ptrdiff_t errfunc = L->errfunc;
-  const l_uint32 depth = L->nCcalls;
-  const lu_byte allowhook = L->allowhook;
-  CallInfo *const caller = L->ci;
-  int status;
+  mw_Protected call;
+  CallInfo *const frame = mw_enter(L, handler + 1, nresults);
+  call.L = L;
+  call.caller = L->ci;
+  call.errfunc = L->errfunc;
+  call.depth = L->nCcalls;
+  call.allowhook = L->allowhook;
+  call.jump.previous = L->errorJmp;
+  L->errfunc = call.handler = savestack(L, handler);
+  L->errorJmp = &call.jump;
   setfvalue(s2v(handler), mw_traceback);
-  L->errfunc = base;
-  jump.status = LUA_OK;
-  jump.previous = L->errorJmp;
-  L->errorJmp = &jump;
-  LUAI_TRY(L, &jump, mw_enter(L, base, nresults););
-  L->errorJmp = jump.previous;
-  status = jump.status;
-  if (l_unlikely(status != LUA_OK)) {
-    L->nCcalls = depth;
-    L->ci = caller;
-    L->allowhook = allowhook;
-    status = luaD_closeprotected(L, base + (ptrdiff_t)sizeof(StackValue), status);
-    luaD_seterrorobj(L, status, restorestack(L, base) + 1);
-    luaD_shrinkstack(L);
-  }
-  L->errfunc = errfunc;
-  return status;
+  LUAI_TRY(L, &call.jump, {
+    if (l_likely(frame != NULL)) {
+      L->ci = frame;
+      L->nCcalls += nyci;
+      luaV_execute(L, frame);
+    } else {
+      luaC_checkGC(L);
+      luaD_callnoyield(L, restorestack(L, call.handler) + 1, nresults);
+    }
+    call.L->nCcalls = call.depth;
+    call.L->errorJmp = call.jump.previous;
+    call.L->errfunc = call.errfunc;
+    return LUA_OK;
+  });
+  return mw_recover(&call);
 }

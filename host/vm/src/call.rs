@@ -1,6 +1,8 @@
 //! The one protected call into Lua. It runs on the running coroutine, so that Lua's limit on nested C calls holds.
 
+use std::cell::{Cell, RefCell};
 use std::ffi::c_int;
+use std::ptr::NonNull;
 use std::rc::Rc;
 use std::slice;
 
@@ -9,7 +11,7 @@ use mlua::{FromLuaMulti, Function, IntoLuaMulti, ffi};
 use crate::frame::Thread;
 use crate::slot::{Anchored, Slot};
 use crate::state::Vm;
-use crate::sys::{self, TValue};
+use crate::sys::{self, Hooks, TValue};
 
 /// An error that Lua code raised.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -52,24 +54,21 @@ impl From<mlua::Error> for ScriptError {
     }
 }
 
+/// Returns whether the call succeeded, and the slot of its first result or of its error's message.
+///
+/// # Safety
+/// At `handler`, `base` bytes into the stack of `thread`, lie a spare slot, a function and its arguments.
+#[inline(always)]
+unsafe fn protected(thread: Thread, handler: *mut TValue, base: isize, results: c_int) -> (bool, *mut TValue) {
+    // SAFETY: by the contract. The call may move the stack, so the slot is found anew.
+    unsafe { (sys::mw_pcall(thread.0, handler, results) == ffi::LUA_OK, (*thread.0).stack.byte_offset(base).add(1)) }
+}
+
 impl Vm {
     #[inline(always)]
     fn running(&self) -> Thread {
         // SAFETY: the hooks are part of the live state.
         Thread(unsafe { (*self.hooks).running })
-    }
-
-    /// Returns the slot of the first result, or of the error's message.
-    ///
-    /// # Safety
-    /// `base` bytes into the stack of `thread` lie a spare slot, a function and its arguments.
-    #[inline(always)]
-    unsafe fn protected(&self, thread: Thread, base: isize, results: c_int) -> (bool, *mut TValue) {
-        // SAFETY: by the contract. The call may move the stack, so the slot is found anew.
-        unsafe {
-            let status = sys::mw_pcall(thread.0, (*thread.0).stack.byte_offset(base), results);
-            (status == ffi::LUA_OK, (*thread.0).stack.byte_offset(base).add(1))
-        }
     }
 
     /// Calls `function` with mlua's values.
@@ -87,8 +86,9 @@ impl Vm {
                     return;
                 }
                 ffi::lua_xmove(state, running, count);
-                let base = (*thread.0).top.sub(count as usize).byte_offset_from((*thread.0).stack);
-                let (succeeded, first) = self.protected(thread, base, ffi::LUA_MULTRET);
+                let handler = (*thread.0).top.sub(count as usize);
+                let base = handler.byte_offset_from((*thread.0).stack);
+                let (succeeded, first) = protected(thread, handler, base, ffi::LUA_MULTRET);
                 let results = (*thread.0).top.offset_from(first) as c_int;
                 if !succeeded {
                     failure = Some(ScriptError::from_slot(&*first.cast()));
@@ -107,23 +107,21 @@ impl Vm {
     }
 }
 
-/// Pushes the arguments of [`Pinned::call`].
-pub struct Pusher {
+/// Fills the argument slots of [`Callee::call`].
+pub struct Pusher<'a> {
     thread: Thread,
-    room: usize,
+    slots: slice::IterMut<'a, Slot>,
     out_of_memory: bool,
 }
 
-impl Pusher {
-    /// Pushes `nil`, and lends its slot.
+impl Pusher<'_> {
+    /// Lends the next slot, which holds `nil`.
     #[inline(always)]
     pub fn push(&mut self) -> &mut Slot {
-        self.room = self.room.checked_sub(1).expect("no more arguments than announced");
-        // SAFETY: `call` made room for the announced arguments.
-        unsafe { self.thread.push() }
+        self.slots.next().expect("no more arguments than announced")
     }
 
-    /// Pushes a string.
+    /// Puts a string into the next slot.
     #[inline]
     pub fn push_string(&mut self, bytes: &[u8]) {
         let thread = self.thread;
@@ -131,18 +129,35 @@ impl Pusher {
     }
 }
 
-/// A function that the host calls by writing the stack directly. It keeps its VM open.
-pub struct Pinned {
-    function: Anchored,
-    _anchor: Function,
-    vm: Rc<Vm>,
+/// Holds a function that the host calls by writing the stack directly, or the reason why there is none.
+/// It may be changed at any time, also during its own call.
+pub struct Callee {
+    /// All that a call reads, so that it follows few pointers and counts no references.
+    ready: Cell<Option<(NonNull<Hooks>, Anchored)>>,
+    held: RefCell<Result<(Function, Rc<Vm>), ScriptError>>,
 }
 
-impl Pinned {
-    /// Pins a function of `vm`.
-    pub fn new(vm: &Rc<Vm>, function: Function) -> mlua::Result<Self> {
-        // SAFETY: `_anchor` keeps it reachable.
-        Ok(Self { function: unsafe { vm.anchored(&function) }?, _anchor: function, vm: vm.clone() })
+impl Default for Callee {
+    fn default() -> Self {
+        Self { ready: Cell::new(None), held: RefCell::new(Err(ScriptError::new("there is no function to call"))) }
+    }
+}
+
+impl Callee {
+    /// Holds a function and keeps its VM open, or holds the error that calls will give.
+    pub fn set(&self, function: Result<(Function, Rc<Vm>), ScriptError>) {
+        let ready = function.and_then(|(function, vm)| {
+            // SAFETY: `held` keeps it reachable until it is replaced, and during a call it is on the stack.
+            let raw = unsafe { vm.anchored(&function) }?;
+            Ok((NonNull::new(vm.hooks).zip(Some(raw)), (function, vm)))
+        });
+        self.ready.set(ready.as_ref().ok().and_then(|(ready, _)| *ready));
+        drop(self.held.replace(ready.map(|(_, held)| held)));
+    }
+
+    #[cold]
+    fn absence(&self) -> ScriptError {
+        self.held.borrow().as_ref().err().cloned().unwrap_or_else(ScriptError::no_memory)
     }
 
     /// Calls the function with the `args` values that `push` pushes, and lends its first `results` results to `read`.
@@ -155,25 +170,30 @@ impl Pinned {
         push: impl FnOnce(&mut Pusher),
         read: impl FnOnce(&[Slot]) -> Result<R, ScriptError>,
     ) -> Result<R, ScriptError> {
-        let thread = self.vm.running();
+        let Some((hooks, function)) = self.ready.get() else { return Err(self.absence()) };
+        // SAFETY: the VM is open, and one that is dropped during a call is never closed.
+        let thread = Thread(unsafe { hooks.as_ref().running });
         let state = thread.0;
         let room = 2 + args.max(results);
         // SAFETY: the running thread is in a C frame, so the slots above its top are free, and room is made first.
         // The top is put back before returning.
         unsafe {
-            let free = (*state).stack_last.offset_from((*state).top);
-            if free <= room as isize && ffi::lua_checkstack(state.cast(), room as c_int) == 0 {
+            let is_full = (*state).top.wrapping_add(room) >= (*state).stack_last;
+            if is_full && ffi::lua_checkstack(state.cast(), room as c_int) == 0 {
                 return Err(ScriptError::no_memory());
             }
-            let base = (*state).top.byte_offset_from((*state).stack);
-            thread.push();
-            thread.push().set_anchored(self.function);
-            let mut pusher = Pusher { thread, room: args, out_of_memory: false };
+            let handler = (*state).top;
+            let base = handler.byte_offset_from((*state).stack);
+            (*state).top = handler.add(2 + args);
+            let slots = slice::from_raw_parts_mut(handler.cast::<Slot>(), 2 + args);
+            slots.iter_mut().for_each(|slot| slot.0.tag = sys::NIL);
+            slots[1].set_anchored(function);
+            let mut pusher = Pusher { thread, slots: slots[2..].iter_mut(), out_of_memory: false };
             push(&mut pusher);
             let outcome = if pusher.out_of_memory {
                 Err(ScriptError::no_memory())
             } else {
-                match self.vm.protected(thread, base, results as c_int) {
+                match protected(thread, handler, base, results as c_int) {
                     (true, first) => read(slice::from_raw_parts(first.cast(), results)),
                     (false, message) => Err(ScriptError::from_slot(&*message.cast())),
                 }

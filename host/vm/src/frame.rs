@@ -7,14 +7,35 @@ use std::slice;
 use crate::slot::{Anchored, Native, Slot, Str};
 use crate::sys::{self, State};
 
-/// The Rust side of a function that Lua calls: the thread, the function's gate, its arguments and their count.
-pub type Bridge = unsafe extern "C" fn(Thread, *const Gate, *const Slot, usize) -> Outcome;
+/// The Rust side of a function that Lua calls: the thread, the function's gate, its arguments and their end.
+pub type Bridge = unsafe extern "C" fn(Thread, *const Gate, *const Slot, *const Slot) -> Outcome;
 
 /// The first member of whatever record stands behind a native function.
 #[repr(C)]
 pub struct Gate {
     /// Called with a pointer to this gate.
     pub bridge: Bridge,
+}
+
+/// The place, inside a native function, that says which gate it calls. It is valid while the function is alive.
+#[derive(Clone, Copy)]
+pub struct GateSlot(pub(crate) NonNull<*const Gate>);
+
+impl GateSlot {
+    /// # Safety
+    /// The function is alive.
+    #[inline]
+    pub unsafe fn get(self) -> *const Gate {
+        // SAFETY: by the contract.
+        unsafe { self.0.read() }
+    }
+
+    /// # Safety
+    /// The function is alive, and `gate` outlives every call that starts while it is in the slot.
+    pub unsafe fn set(self, gate: *const Gate) {
+        // SAFETY: by the contract. The slot is a light userdata, which the collector ignores.
+        unsafe { self.0.write(gate) };
+    }
 }
 
 /// Reads or writes a member of a native value for the interpreter, with the context it was installed with.
@@ -40,12 +61,21 @@ pub struct Outcome(c_int);
 
 impl Outcome {
     /// Raises Lua's memory error.
-    pub const NO_MEMORY: Self = Self(-2);
+    pub const NO_MEMORY: Self = Self(-3);
+
+    /// Returns the number or boolean in [`Frame::own_slot`].
+    pub const IN_PLACE: Self = Self(-1);
 
     /// Returns the last `count` values that were pushed.
     #[inline(always)]
     pub fn results(count: usize) -> Self {
         Self(count as c_int)
+    }
+
+    /// The same, from a bridge that has allocated: the collector then gets its turn.
+    #[inline(always)]
+    pub fn new_results(count: usize) -> Self {
+        Self(0x100 + count as c_int)
     }
 }
 
@@ -109,32 +139,79 @@ impl Thread {
     }
 }
 
-/// A running [`Bridge`]. It has room to push [`Self::ROOM`] values.
+/// A running [`Bridge`].
 #[derive(Clone, Copy)]
 pub struct Frame {
     /// The calling thread.
     pub thread: Thread,
     args: *const Slot,
-    count: usize,
+    end: *const Slot,
 }
 
 impl Frame {
-    /// How many values a bridge may push. Lua gives 20 slots, and raising an error takes the rest.
-    pub const ROOM: usize = 16;
+    /// How many values a bridge may push without [`Self::make_room`], besides an error's message.
+    /// They go into the five spare slots at the end of every stack.
+    pub const ROOM: usize = 2;
 
     /// # Safety
-    /// These are a bridge's parameters. While the frame is in use, at most [`Self::ROOM`] values are pushed,
+    /// These are a bridge's parameters. While the frame is in use, no more is pushed than there is room for,
     /// and no argument is read after Lua code may have run, because that may move the stack.
     #[inline(always)]
-    pub unsafe fn new(thread: Thread, args: *const Slot, count: usize) -> Self {
-        Self { thread, args, count }
+    pub unsafe fn new(thread: Thread, args: *const Slot, end: *const Slot) -> Self {
+        Self { thread, args, end }
+    }
+
+    /// Whether there are just so many arguments.
+    #[inline(always)]
+    pub fn has_args(&self, count: usize) -> bool {
+        self.args.wrapping_add(count) == self.end
     }
 
     /// The arguments.
     #[inline(always)]
     pub fn args(&self) -> &[Slot] {
         // SAFETY: by the contract of `new`.
-        unsafe { slice::from_raw_parts(self.args, self.count) }
+        unsafe { slice::from_raw_parts(self.args, self.end.offset_from_unsigned(self.args)) }
+    }
+
+    /// # Safety
+    /// There is such an argument.
+    #[inline(always)]
+    pub unsafe fn arg(&self, index: usize) -> &Slot {
+        // SAFETY: by the contract.
+        unsafe { &*self.args.add(index) }
+    }
+
+    /// The slot of the running function, which is where its caller wants one result.
+    ///
+    /// # Safety
+    /// A number or boolean is stored in it, and the bridge then returns [`Outcome::IN_PLACE`] without running Lua.
+    #[inline(always)]
+    pub unsafe fn own_slot(&mut self) -> &mut Slot {
+        // SAFETY: a running call has a function slot.
+        unsafe { &mut *(*(*self.thread.0).frame).cast() }
+    }
+
+    /// The frame once its arguments may no longer be read, which then need no registers.
+    #[inline(always)]
+    pub fn without_args(self) -> Self {
+        Self { args: std::ptr::dangling(), end: std::ptr::dangling(), ..self }
+    }
+
+    /// Makes room to push `count` values, unless memory is out.
+    ///
+    /// # Safety
+    /// The arguments are on the stack, and no other frame of this call is used afterwards: the stack may move.
+    #[cold]
+    pub unsafe fn make_room(self, count: usize) -> Option<Self> {
+        let state = self.thread.0;
+        // SAFETY: by the contract; `lua_checkstack` raises nothing.
+        unsafe {
+            let offsets = [self.args, self.end].map(|slot| slot.byte_offset_from((*state).stack));
+            let has_room = mlua::ffi::lua_checkstack(state.cast(), count as c_int) != 0;
+            let [args, end] = offsets.map(|offset| (*state).stack.byte_offset(offset).cast_const().cast());
+            has_room.then_some(Self { args, end, ..self })
+        }
     }
 
     /// Pushes `nil`, and lends its slot.
@@ -158,6 +235,6 @@ impl Frame {
     #[cold]
     pub fn raise(mut self, message: &str) -> Outcome {
         let thread = self.thread;
-        if thread.store_string(self.push(), message.as_bytes()) { Outcome(-1) } else { Outcome::NO_MEMORY }
+        if thread.store_string(self.push(), message.as_bytes()) { Outcome(-2) } else { Outcome::NO_MEMORY }
     }
 }

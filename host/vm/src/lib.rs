@@ -14,8 +14,8 @@ mod state;
 mod sys;
 
 pub use body::{Body, Variable};
-pub use call::{Pinned, Pusher, ScriptError};
-pub use frame::{Access, Bridge, Frame, Gate, MemberHook, Outcome, Thread};
+pub use call::{Callee, Pusher, ScriptError};
+pub use frame::{Access, Bridge, Frame, Gate, GateSlot, MemberHook, Outcome, Thread};
 pub use heap::HeapMark;
 pub use slot::{Anchored, Native, Slot, Str};
 pub use state::{Vm, check_syntax};

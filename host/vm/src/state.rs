@@ -1,15 +1,16 @@
 //! Creates and closes Lua states.
 
 use std::any::Any;
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::ffi::CString;
-use std::ptr;
+use std::mem::{self, ManuallyDrop};
+use std::ptr::{self, NonNull};
 use std::rc::Rc;
 
 use mlua::ffi::{self, lua_State};
-use mlua::{Function, IntoLua, LightUserData, Lua, Value};
+use mlua::{Function, IntoLua, LightUserData, Lua};
 
-use crate::frame::{Gate, MemberHook};
+use crate::frame::{Gate, GateSlot, MemberHook};
 use crate::pool::Pool;
 use crate::slot::Anchored;
 use crate::sys::{self, Hooks};
@@ -70,10 +71,10 @@ pub fn check_syntax(source: &[u8], chunk_name: &str) -> Result<(), String> {
 
 /// A Lua state with the standard libraries. It belongs to the thread that made it.
 pub struct Vm {
-    pooled: Pooled,
+    pooled: ManuallyDrop<Pooled>,
     lua: *const Lua,
     pub(crate) hooks: *mut Hooks,
-    /// Declared after `pooled`, so that it outlives the finalizers that closing runs.
+    /// It outlives the finalizers that closing runs.
     context: OnceCell<Rc<dyn Any>>,
 }
 
@@ -89,7 +90,7 @@ impl Vm {
             (*pooled.pool).set_limit(memory_limit.unwrap_or(usize::MAX));
             (lua, sys::mw_hooks(pooled.state.cast()))
         };
-        Rc::new(Self { pooled, lua, hooks, context: OnceCell::new() })
+        Rc::new(Self { pooled: ManuallyDrop::new(pooled), lua, hooks, context: OnceCell::new() })
     }
 
     /// For set-up and for raw work on values. To run Lua code, metamethods included, use [`Self::call`].
@@ -158,13 +159,30 @@ impl Vm {
         }
     }
 
-    /// Makes a Lua function that calls whichever gate `slot` points to at the time.
+    /// Makes a Lua function that calls `gate`, or whichever gate is put in its slot later.
     ///
     /// # Safety
-    /// `slot` stays in place until the VM has closed. Each gate in it outlives the calls that start there.
-    pub unsafe fn native_function(&self, slot: &Cell<*const Gate>) -> mlua::Result<Function> {
-        let slot = Value::LightUserData(LightUserData(slot.as_ptr().cast()));
-        // SAFETY: `mw_icall` expects this one upvalue.
-        unsafe { self.lua().exec_raw(slot, |state| ffi::lua_pushcclosure(state, sys::mw_icall, 1)) }
+    /// `gate` outlives every call that starts while it is in the slot.
+    pub unsafe fn native_function(&self, gate: *const Gate) -> mlua::Result<(Function, GateSlot)> {
+        let gate = LightUserData(gate.cast_mut().cast());
+        // SAFETY: `mw_icall` expects this one upvalue, and the function is a closure, which never moves.
+        unsafe {
+            let function: Function =
+                self.lua().exec_raw(gate, |state| ffi::lua_pushcclosure(state, sys::mw_icall, 1))?;
+            let closure = function.to_pointer().cast::<sys::CClosure>().cast_mut();
+            Ok((function, GateSlot(NonNull::from(&mut (*closure).upvalue.payload).cast())))
+        }
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        // The engine may let go of its runtime within a call from Lua. The state then has to outlive that call.
+        if self.is_busy() {
+            mem::forget(self.context.take());
+        } else {
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.pooled) };
+        }
     }
 }

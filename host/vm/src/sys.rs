@@ -66,7 +66,8 @@ pub struct State {
     header: [u16; 3],
     pub top: *mut TValue,
     global: *mut c_void,
-    frame: *mut c_void,
+    /// The running call, which starts with the slot of its function.
+    pub frame: *mut *mut TValue,
     pub stack_last: *mut TValue,
     pub stack: *mut TValue,
 }
@@ -121,6 +122,16 @@ pub struct LClosure {
     pub upvalues: [*mut c_void; 0],
 }
 
+/// A C closure with one upvalue.
+#[repr(C)]
+pub struct CClosure {
+    next: *mut c_void,
+    header: [u8; 3],
+    gray: *mut c_void,
+    function: *const c_void,
+    pub upvalue: TValue,
+}
+
 #[repr(C)]
 pub struct Hooks {
     pub running: *mut State,
@@ -129,7 +140,7 @@ pub struct Hooks {
     pub context: *const c_void,
 }
 
-const OFFSETS: [usize; 10] = [
+const OFFSETS: [usize; 12] = [
     size_of::<TValue>(),
     offset_of!(TString, contents),
     offset_of!(Udata, tag),
@@ -140,6 +151,8 @@ const OFFSETS: [usize; 10] = [
     offset_of!(Proto, successor),
     offset_of!(Proto, absolute_lines),
     offset_of!(LClosure, upvalues),
+    offset_of!(CClosure, upvalue),
+    0,
 ];
 
 pub fn assert_layouts() {

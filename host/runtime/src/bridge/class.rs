@@ -32,7 +32,7 @@ impl Header {
     /// `object` has the tag of an object class, and is alive for `'a`.
     #[inline(always)]
     pub unsafe fn of<'a>(object: Native) -> &'a Self {
-        // SAFETY: `Class::allocate` wrote it.
+        // SAFETY: `Class::new_object` wrote it.
         unsafe { &*object.payload().cast() }
     }
 }
@@ -71,17 +71,23 @@ impl Class {
         }
     }
 
-    /// Makes an instance, and returns it with the memory to fill. An object is stale until [`Self::adopt`].
+    /// Makes a value, and returns it with the memory to fill.
     ///
     /// # Safety
-    /// The instance is stored in a slot before anything else is allocated.
+    /// This is a value class, and the value is stored in a slot before anything else is allocated.
     #[inline(always)]
-    pub unsafe fn allocate(&self, thread: Thread) -> Option<(Native, *mut u8)> {
-        // SAFETY: by the contract; an object gets room for its header and for its data at any alignment.
+    pub unsafe fn new_value(&self, thread: Thread) -> Option<(Native, *mut u8)> {
+        // SAFETY: by the contract.
+        unsafe { thread.new_native(self.size, self.tag, self.metatable) }.map(|value| (value, value.payload()))
+    }
+
+    /// Makes an object, and returns it with the zeroed memory to fill. It is stale until [`Self::adopt`].
+    ///
+    /// # Safety
+    /// This is an object class, and the object is stored in a slot before anything else is allocated.
+    pub unsafe fn new_object(&self, thread: Thread) -> Option<(Native, *mut u8)> {
+        // SAFETY: by the contract; it gets room for its header and for its data at any alignment.
         unsafe {
-            if !self.is_object {
-                return thread.new_native(self.size, self.tag, self.metatable).map(|value| (value, value.payload()));
-            }
             let slack = self.align.saturating_sub(size_of::<Header>().min(Native::ALIGN));
             let object = thread.new_native(size_of::<Header>() + slack + self.size, self.tag, self.metatable)?;
             let after_header = object.payload().add(size_of::<Header>());
@@ -93,17 +99,15 @@ impl Class {
         }
     }
 
-    /// Brings an instance that a thunk has filled to life.
+    /// Brings an object that a thunk has filled to life.
     ///
     /// # Safety
-    /// `instance` came from [`Self::allocate`].
+    /// `object` came from [`Self::new_object`].
     #[inline(always)]
-    pub unsafe fn adopt(&self, instance: Native) {
-        if self.is_object {
-            // SAFETY: by the contract.
-            unsafe { Header::of(instance) }.borrow.reset();
-            self.live.set(self.live.get() + 1);
-        }
+    pub unsafe fn adopt(&self, object: Native) {
+        // SAFETY: by the contract.
+        unsafe { Header::of(object) }.borrow.reset();
+        self.live.set(self.live.get() + 1);
     }
 
     /// Copies a value out of a field. `origin` is given if nothing will hold the copy.

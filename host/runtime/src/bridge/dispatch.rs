@@ -1,21 +1,21 @@
 //! The dispatch table of one Lua state: a slot for each icall, and the Lua tables through which scripts reach them.
 //!
-//! Lua holds a closure of the slot, never a code address. Slots and classes last until the state closes.
+//! Lua holds the function that a slot is in, never a code address. Slots and classes last until the state closes.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use mlua::{Function, Table};
-use moonwire_vm::{Gate, Vm};
+use moonwire_vm::{Gate, GateSlot, Vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::class::Class;
 use super::members::{self, METAMETHODS, Metamethod};
 use super::record::{Binding, Record};
 use super::shapes;
-use super::table::{Classes, GateSlot, Member, Members, Property};
+use super::table::{Classes, Member, Members, Property};
 use crate::plugins::host::{Context, Outbox};
 use crate::plugins::model::{Module, Role, Type, TypeKind, TypeRef};
 use crate::plugins::state::State;
@@ -60,7 +60,7 @@ struct BoundModule {
 
 pub struct Dispatch {
     classes: Classes,
-    metamethods: RefCell<Vec<(GateSlot, Rc<Metamethod>, Function)>>,
+    metamethods: RefCell<Vec<(Rc<Metamethod>, Function)>>,
     modules: RefCell<FxHashMap<String, BoundModule>>,
     /// Records that were swapped out, perhaps in the middle of their own call.
     retired: RefCell<Vec<Rc<Record>>>,
@@ -76,10 +76,9 @@ impl Dispatch {
         vm.install_hooks(dispatch.clone(), |dispatch| &dispatch.classes, members::get_hook, members::set_hook);
         for (_, bridge, _) in METAMETHODS {
             let record = Rc::new(Metamethod { gate: Gate { bridge }, classes: &dispatch.classes });
-            let slot = Rc::new(Cell::new(Rc::as_ptr(&record).cast()));
-            // SAFETY: the slot and its record are kept here, and this is kept by the VM.
-            let function = unsafe { vm.native_function(&slot) }?;
-            dispatch.metamethods.borrow_mut().push((slot, record, function));
+            // SAFETY: the record is kept here, and this is kept by the VM.
+            let (function, _) = unsafe { vm.native_function(Rc::as_ptr(&record).cast()) }?;
+            dispatch.metamethods.borrow_mut().push((record, function));
         }
         Ok(dispatch)
     }
@@ -118,9 +117,8 @@ impl Dispatch {
         let records = records(module, &binding);
         for (name, record) in &records {
             if !bound.icalls.contains_key(name) {
-                let slot = Rc::new(Cell::new(Rc::as_ptr(record).cast()));
-                // SAFETY: the slot is kept here, and a record is retired only by `sweep`.
-                let function = unsafe { vm.native_function(&slot) }?;
+                // SAFETY: the record is kept here, and once it is replaced only `sweep` frees it.
+                let (function, slot) = unsafe { vm.native_function(Rc::as_ptr(record).cast()) }?;
                 bound.icalls.insert(name.clone(), Bound { slot, record: record.clone(), function });
             }
         }
@@ -128,7 +126,8 @@ impl Dispatch {
 
         for (name, icall) in &mut bound.icalls {
             let record = records.get(name).cloned().unwrap_or_else(|| Rc::new(icall.record.tombstone(shapes::removed)));
-            icall.slot.set(Rc::as_ptr(&record).cast());
+            // SAFETY: as above, and the function is kept here too.
+            unsafe { icall.slot.set(Rc::as_ptr(&record).cast()) };
             self.retired.borrow_mut().push(std::mem::replace(&mut icall.record, record));
         }
         for (ty, class) in module.types.iter().zip(&binding.by_type) {
@@ -149,7 +148,7 @@ impl Dispatch {
         }
         let (lua, full_name) = (vm.lua(), format!("{}.{}", module.name, ty.name));
         let metatable = lua.create_table_from([("__name", full_name.as_str()), ("__metatable", full_name.as_str())])?;
-        for ((name, _, for_values), (_, _, function)) in METAMETHODS.iter().zip(&*self.metamethods.borrow()) {
+        for ((name, _, for_values), (_, function)) in METAMETHODS.iter().zip(&*self.metamethods.borrow()) {
             if *for_values || ty.kind == TypeKind::Object {
                 metatable.raw_set(*name, function)?;
             }
@@ -223,15 +222,13 @@ impl BoundModule {
             };
             let member = match icall.role {
                 // SAFETY: `icalls` keeps the function until the state closes.
-                Role::Method => {
-                    Member::Method(unsafe { vm.anchored(&self.icalls[name].function) }?)
-                }
+                Role::Method => Member::Method(unsafe { vm.anchored(&self.icalls[name].function) }?),
                 Role::Getter | Role::Setter => {
                     let slot = |entry: fn(String) -> Entry| {
                         let name = Name { owner: name.owner.clone(), entry: entry(icall.name.clone()) };
-                        records.contains_key(&name).then(|| self.icalls[&name].slot.clone())
+                        records.contains_key(&name).then(|| self.icalls[&name].slot)
                     };
-                    Member::Property(Rc::new(Property { getter: slot(Entry::Getter), setter: slot(Entry::Setter) }))
+                    Member::Property(Property { getter: slot(Entry::Getter), setter: slot(Entry::Setter) })
                 }
                 Role::Function | Role::Constructor => continue,
             };

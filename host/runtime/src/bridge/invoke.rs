@@ -3,16 +3,21 @@
 use std::mem::MaybeUninit;
 
 use moonwire_plugin::abi::{MW_OK, mw_slot, mw_span};
-use moonwire_vm::{Frame, Outcome, Slot};
+use moonwire_vm::{Frame, Outcome, Slot, Thread};
 
 use super::class::Header;
 use super::convert;
 use super::explain;
-use super::record::{BOOL, BYTES, CONSUMED, FLOAT, INTEGER, OBJECT, Passage, Record, Shape, TEXT, VALUE};
+use super::record::{BOOL, BYTES, CONSUMED, FLOAT, INTEGER, OBJECT, OBJECT_MUT, Passage, Record, Shape, TEXT, VALUE};
 use crate::plugins::host;
+use crate::plugins::model::Use;
 
 /// How many parameters or results a bridge has, and the shape of each.
 pub trait Shapes: Copy {
+    /// Whether to scan text and to explain a misfit. If not, nothing is called before the thunk, and few registers
+    /// need saving.
+    const IS_THOROUGH: bool;
+
     /// Calls `each` with each index and shape in turn, until it returns false. Returns the index where it did.
     fn until(self, passages: &[Passage], each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize>;
 
@@ -31,9 +36,14 @@ pub trait Shapes: Copy {
     }
 }
 
+#[inline(always)]
+fn usage(shape: Shape) -> Use {
+    if shape == OBJECT { Use::Reads } else { Use::Writes }
+}
+
 /// Fills `slot` from `value`, and borrows it if it is an object. `None` if it does not fit.
 #[inline(always)]
-fn take(
+fn take<P: Shapes>(
     shape: Shape,
     param: &Passage,
     value: &Slot,
@@ -49,7 +59,10 @@ fn take(
             FLOAT => (*slot).f = convert::float(value, param.float_limit)?,
             BOOL => (*slot).i = value.boolean()?.into(),
             TEXT | BYTES => {
-                let bytes = value.string().filter(|string| shape == BYTES || string.is_utf8())?.bytes();
+                let bytes = value
+                    .string()
+                    .filter(|string| shape == BYTES || string.is_known_utf8() || (P::IS_THOROUGH && string.is_utf8()))?
+                    .bytes();
                 (*slot).text = mw_span { ptr: bytes.as_ptr().cast(), len: bytes.len() };
             }
             VALUE => {
@@ -57,7 +70,7 @@ fn take(
             }
             _ => {
                 let header = Header::of(value.native().filter(|object| object.tag() == param.tag)?);
-                header.borrow.allows(param.usage).then(|| header.borrow.acquire(param.usage))?;
+                header.borrow.allows(usage(shape)).then(|| header.borrow.acquire(usage(shape)))?;
                 (*slot).p = header.data.cast();
                 lent.write(header);
             }
@@ -76,11 +89,13 @@ unsafe fn give_back(record: &Record, params: impl Shapes, lent: &[MaybeUninit<&H
         &record.params,
         #[inline(always)]
         |index, shape, param| {
-            let Some(header) = lent.get(index).filter(|_| matches!(shape, OBJECT | CONSUMED)) else { return };
+            let Some(header) = lent.get(index).filter(|_| matches!(shape, OBJECT | OBJECT_MUT | CONSUMED)) else {
+                return;
+            };
             // SAFETY: by the contract it is a live object of the parameter's class.
             unsafe {
                 let header = header.assume_init();
-                header.borrow.release(param.usage);
+                header.borrow.release(usage(shape));
                 if let Some(class) = param.class.as_ref().filter(|_| shape == CONSUMED && ran) {
                     _ = class.end(header, true);
                 }
@@ -89,58 +104,71 @@ unsafe fn give_back(record: &Record, params: impl Shapes, lent: &[MaybeUninit<&H
     );
 }
 
-/// Calls the record's thunk with the frame's arguments, and pushes its results.
+/// Calls the record's thunk with the frame's arguments, and pushes its results. Returns `None`, having done nothing,
+/// if the arguments need a bridge that is thorough.
 ///
 /// # Safety
-/// `params` and `results` are the record's shapes, and there are at most `PARAMS` and `RESULTS` of them.
+/// `params` and `results` are the record's shapes, there are at most `PARAMS` and `RESULTS` of them, and the frame
+/// has room for the results.
 #[inline(always)]
-pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize>(
+pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
     mut frame: Frame,
     record: &Record,
-    params: impl Shapes,
+    params: P,
     results: impl Shapes,
-) -> Outcome {
-    if frame.args().len() != params.count(&record.params) {
-        return explain::wrong_count(frame, record);
+) -> Option<Outcome> {
+    if !frame.has_args(params.count(&record.params)) {
+        convert::cold();
+        return P::IS_THOROUGH.then(|| explain::wrong_count(frame, record));
     }
     let mut args = [const { MaybeUninit::<mw_slot>::uninit() }; PARAMS];
     let mut lent = [const { MaybeUninit::<&Header>::uninit() }; PARAMS];
     let misfit = params.until(
         &record.params,
         #[inline(always)]
-        |index, shape, param| take(shape, param, &frame.args()[index], &mut args[index], &mut lent[index]).is_some(),
-    );
-    if let Some(index) = misfit {
-        let message = explain::argument(frame, record, index);
-        // SAFETY: the arguments before the misfit were taken.
-        unsafe { give_back(record, params, &lent[..index], false) };
-        return frame.raise(&message);
-    }
-
-    // Every result gets its stack slot now, so that one which the thunk fills in place is safe from the collector.
-    let (thread, count) = (frame.thread, results.count(&record.results));
-    let mut out = [const { MaybeUninit::<mw_slot>::uninit() }; RESULTS];
-    let mut has_text = false;
-    let no_memory = results.until(
-        &record.results,
-        #[inline(always)]
-        |index, shape, result| {
-            has_text |= matches!(shape, TEXT | BYTES);
-            let slot = frame.push();
-            let Some(class) = result.class.as_ref().filter(|_| matches!(shape, VALUE | OBJECT)) else { return true };
-            // SAFETY: the instance is stored at once, and a member of the slot is written.
-            unsafe {
-                let Some((instance, memory)) = class.allocate(thread) else { return false };
-                slot.set_native(instance);
-                (*out[index].as_mut_ptr()).p = memory.cast();
-            }
-            true
+        |index, shape, param| {
+            // SAFETY: the count is checked above.
+            take::<P>(shape, param, unsafe { frame.arg(index) }, &mut args[index], &mut lent[index]).is_some()
         },
     );
-    if no_memory.is_some() {
-        // SAFETY: every argument was taken.
-        unsafe { give_back(record, params, &lent, false) };
-        return Outcome::NO_MEMORY;
+    if let Some(index) = misfit {
+        convert::cold();
+        let message = P::IS_THOROUGH.then(|| explain::argument(frame, record, index));
+        // SAFETY: the arguments before the misfit were taken.
+        unsafe { give_back(record, params, &lent[..index], false) };
+        return message.map(|message| frame.raise(&message));
+    }
+
+    // A result that the thunk fills in place is pushed now, so that it is safe from the collector.
+    let (thread, count) = (frame.thread, results.count(&record.results));
+    let mut out = [const { MaybeUninit::<mw_slot>::uninit() }; RESULTS];
+    let has = |shapes: [Shape; 2]| results.until(&record.results, |_, shape, _| !shapes.contains(&shape)).is_some();
+    let (has_text, has_instances) = (has([TEXT, BYTES]), has([VALUE, OBJECT]));
+    if has_instances {
+        let no_memory = results.until(
+            &record.results,
+            #[inline(always)]
+            |index, shape, result| {
+                let slot = frame.push();
+                let Some(class) = result.class.as_ref().filter(|_| matches!(shape, VALUE | OBJECT)) else {
+                    return true;
+                };
+                // SAFETY: the instance is stored at once, and a member of the slot is written.
+                unsafe {
+                    let made = if shape == VALUE { class.new_value(thread) } else { class.new_object(thread) };
+                    let Some((instance, memory)) = made else { return false };
+                    slot.set_native(instance);
+                    (*out[index].as_mut_ptr()).p = memory.cast();
+                }
+                true
+            },
+        );
+        if no_memory.is_some() {
+            convert::cold();
+            // SAFETY: every argument was taken.
+            unsafe { give_back(record, params, &lent, false) };
+            return Some(Outcome::NO_MEMORY);
+        }
     }
 
     let scratch = has_text.then(|| record.context.outbox.mark());
@@ -149,33 +177,51 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize>(
     // SAFETY: every argument was taken.
     unsafe { give_back(record, params, &lent, true) };
     let outcome = if status == MW_OK {
-        // SAFETY: that many were pushed above.
-        let slots = unsafe { frame.pushed(count) };
-        let mut complete = true;
+        let (mut complete, is_in_place) = (true, count == 1 && !has_text && !has_instances);
         results.each(
             &record.results,
             #[inline(always)]
             |index, shape, result| {
-                let (slot, value) = (&mut slots[index], out[index].as_ptr());
                 // SAFETY: the thunk succeeded, so it has written each result as its descriptor says.
                 unsafe {
-                    match (shape, &result.class) {
-                        (INTEGER, _) => slot.set_integer((*value).i),
-                        (FLOAT, _) => slot.set_float((*value).f),
-                        (BOOL, _) => slot.set_boolean((*value).i != 0),
-                        (TEXT | BYTES, _) => {
-                            complete &= thread.store_string(slot, host::bytes((*value).text.ptr, (*value).text.len))
-                        }
-                        (OBJECT, Some(class)) => slot.native().into_iter().for_each(|object| class.adopt(object)),
-                        _ => {}
-                    }
+                    let slot = match (is_in_place, has_instances) {
+                        (true, _) => frame.own_slot(),
+                        (_, true) => &mut frame.pushed(count)[index],
+                        _ => frame.push(),
+                    };
+                    complete &= deliver(thread, shape, result, out[index].as_ptr(), slot);
                 }
             },
         );
-        if complete { Outcome::results(count) } else { Outcome::NO_MEMORY }
+        match (complete, has_text || has_instances) {
+            (false, _) => Outcome::NO_MEMORY,
+            (true, true) => Outcome::new_results(count),
+            (true, false) if is_in_place => Outcome::IN_PLACE,
+            (true, false) => Outcome::results(count),
+        }
     } else {
-        explain::failure(frame, record, status)
+        explain::failure(frame.without_args(), record, status)
     };
     scratch.inspect(|mark| record.context.outbox.release(*mark));
-    outcome
+    Some(outcome)
+}
+
+/// Puts a result into its slot. Returns false if memory is out.
+///
+/// # Safety
+/// The thunk has written `value`. The slot of an instance holds it already.
+#[inline(always)]
+unsafe fn deliver(thread: Thread, shape: Shape, result: &Passage, value: *const mw_slot, slot: &mut Slot) -> bool {
+    // SAFETY: by the contract.
+    unsafe {
+        match (shape, &result.class) {
+            (INTEGER, _) => slot.set_integer((*value).i),
+            (FLOAT, _) => slot.set_float((*value).f),
+            (BOOL, _) => slot.set_boolean((*value).i != 0),
+            (TEXT | BYTES, _) => return thread.store_string(slot, host::bytes((*value).text.ptr, (*value).text.len)),
+            (OBJECT, Some(class)) => slot.native().into_iter().for_each(|object| class.adopt(object)),
+            _ => {}
+        }
+    }
+    true
 }

@@ -1,9 +1,9 @@
 //! Member access: the interpreter's hooks, and the metamethods that take over when a hook declines.
 
-use moonwire_vm::{Access, Bridge, Frame, Gate, Native, Outcome, Slot, Str, Thread};
+use moonwire_vm::{Access, Bridge, Frame, Gate, GateSlot, Native, Outcome, Slot, Str, Thread};
 
 use super::class::Header;
-use super::table::{Classes, GateSlot, Member, Members};
+use super::table::{Classes, Member, Members};
 use super::{explain, fields};
 use crate::plugins::model::Use;
 
@@ -52,13 +52,13 @@ pub const METAMETHODS: [(&str, Bridge, bool); 4] =
 /// These are a bridge's parameters, and `gate` is a [`Metamethod`].
 #[inline(always)]
 unsafe fn on_instance(
-    (thread, gate, args, count): (Thread, *const Gate, *const Slot, usize),
+    (thread, gate, args, end): (Thread, *const Gate, *const Slot, *const Slot),
     arity: usize,
     body: impl FnOnce(Frame, &Classes, &Members, Native) -> Outcome,
 ) -> Outcome {
     // SAFETY: by the contract.
-    let (frame, classes) = unsafe { (Frame::new(thread, args, count), &*(*gate.cast::<Metamethod>()).classes) };
-    let instance = frame.args().first().and_then(Slot::native).filter(|_| count >= arity);
+    let (frame, classes) = unsafe { (Frame::new(thread, args, end), &*(*gate.cast::<Metamethod>()).classes) };
+    let instance = frame.args().first().and_then(Slot::native).filter(|_| frame.args().len() >= arity);
     match instance.and_then(|instance| Some((classes.of(instance)?, instance))) {
         Some((members, instance)) => body(frame, classes, members, instance),
         None => frame.raise("this metamethod is for native values only"),
@@ -77,42 +77,44 @@ fn named<'a>(members: &'a Members, key: &Slot) -> &'a Member {
 ///
 /// # Safety
 /// The arguments stay on the stack of `thread`, which is in a bridge that has pushed nothing.
-unsafe fn accessor(thread: Thread, slot: &GateSlot, args: &[Slot]) -> Outcome {
-    let gate = slot.get();
+unsafe fn accessor(thread: Thread, slot: GateSlot, args: &[Slot]) -> Outcome {
     // SAFETY: by the contract; a slot always points to a record's gate.
-    unsafe { ((*gate).bridge)(thread, gate, args.as_ptr(), args.len()) }
+    unsafe {
+        let gate = slot.get();
+        ((*gate).bridge)(thread, gate, args.as_ptr(), args.as_ptr_range().end)
+    }
 }
 
-unsafe extern "C" fn index(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+unsafe extern "C" fn index(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: the member is one of the instance's class. Nothing from the table is used after a getter has run.
     unsafe {
-        on_instance((thread, gate, args, count), 2, |mut frame, _, members, instance| {
+        on_instance((thread, gate, args, end), 2, |mut frame, _, members, instance| {
             let member = named(members, &frame.args()[1]);
             if let Member::Property(property) = member
-                && let Some(getter) = property.getter.clone()
+                && let Some(getter) = property.getter
             {
-                return accessor(thread, &getter, &frame.args()[..1]);
+                return accessor(thread, getter, &frame.args()[..1]);
             }
             let was_read = fields::get(thread, instance, members.is_object, member, frame.push()).is_some();
             match member {
                 Member::Scalar { .. } | Member::Value { .. } if !was_read => {
                     explain::unreadable(frame, members, instance)
                 }
-                _ => Outcome::results(1),
+                _ => Outcome::new_results(1),
             }
         })
     }
 }
 
-unsafe extern "C" fn new_index(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+unsafe extern "C" fn new_index(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: as in `index`. The originals of the copied arguments stay on the stack.
     unsafe {
-        on_instance((thread, gate, args, count), 3, |frame, classes, members, instance| {
+        on_instance((thread, gate, args, end), 3, |frame, classes, members, instance| {
             let (member, value) = (named(members, &frame.args()[1]), &frame.args()[2]);
             if let Member::Property(property) = member
-                && let Some(setter) = property.setter.clone()
+                && let Some(setter) = property.setter
             {
-                return accessor(thread, &setter, &[frame.args()[0].copy(), value.copy()]);
+                return accessor(thread, setter, &[frame.args()[0].copy(), value.copy()]);
             }
             match fields::set(instance, members.is_object, member, value) {
                 Some(_) => Outcome::results(0),
@@ -122,10 +124,10 @@ unsafe extern "C" fn new_index(thread: Thread, gate: *const Gate, args: *const S
     }
 }
 
-unsafe extern "C" fn destroy(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+unsafe extern "C" fn destroy(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: an object is ended only if it is live and nothing borrows it.
     unsafe {
-        on_instance((thread, gate, args, count), 1, |frame, _, members, instance| {
+        on_instance((thread, gate, args, end), 1, |frame, _, members, instance| {
             let class = members.class.clone();
             let outcome = match class.borrow_of(instance).filter(|borrow| !borrow.has_ended()) {
                 Some(borrow) if borrow.allows(Use::Consumes) => class.end(Header::of(instance), false),

@@ -22,17 +22,18 @@ pub const OBJECT: Shape = 3;
 pub const TEXT: Shape = 4;
 pub const BYTES: Shape = 5;
 pub const BOOL: Shape = 6;
+/// An object that the thunk changes.
+pub const OBJECT_MUT: Shape = 7;
 /// An object that the thunk takes over.
-pub const CONSUMED: Shape = 7;
+pub const CONSUMED: Shape = 8;
 /// In a bridge's list: look at the record.
-pub const ANY: Shape = 8;
+pub const ANY: Shape = 9;
 /// In a bridge's list: there is none in this position.
-pub const NONE: Shape = 9;
+pub const NONE: Shape = 10;
 
 /// A parameter or a result. Each shape uses some of the members.
 pub struct Passage {
     pub shape: Shape,
-    pub usage: Use,
     /// An instance fits if its tag, under the mask, is this one. A temporary does not fit where it would be changed.
     pub tag: u32,
     pub tag_mask: u32,
@@ -50,6 +51,7 @@ impl Passage {
         };
         let shape = match (&class, basic) {
             (Some(class), _) if class.is_object && usage == Use::Consumes => CONSUMED,
+            (Some(class), _) if class.is_object && usage == Use::Writes => OBJECT_MUT,
             (Some(class), _) if class.is_object => OBJECT,
             (Some(_), _) => VALUE,
             (None, Basic::Bool) => BOOL,
@@ -60,7 +62,7 @@ impl Passage {
         };
         let (tag, tag_mask) =
             (class.as_ref().map_or(0, |class| class.tag), if usage == Use::Writes { !0 } else { !TEMPORARY });
-        Self { shape, usage, tag, tag_mask, bounds: Bounds::of(basic), float_limit: float_limit(basic), class }
+        Self { shape, tag, tag_mask, bounds: Bounds::of(basic), float_limit: float_limit(basic), class }
     }
 }
 

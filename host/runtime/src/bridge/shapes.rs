@@ -6,15 +6,15 @@ use moonwire_vm::{Bridge, Frame, Gate, Outcome, Slot, Thread};
 
 use super::explain;
 use super::invoke::{Shapes, invoke};
-use super::record::{ANY, FLOAT, INTEGER, NONE, OBJECT, Passage, Record, Shape, TEXT, VALUE};
-
-const _: () = assert!(MW_MAX_RESULTS <= Frame::ROOM);
+use super::record::{ANY, FLOAT, INTEGER, NONE, OBJECT, OBJECT_MUT, Passage, Record, Shape, TEXT, VALUE};
 
 /// Up to three shapes, known at compile time.
 #[derive(Clone, Copy)]
 struct Fixed<const A: Shape, const B: Shape, const C: Shape>;
 
 impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
+    const IS_THOROUGH: bool = false;
+
     #[inline(always)]
     fn until(self, passages: &[Passage], mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
         macro_rules! position {
@@ -45,6 +45,8 @@ impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
 struct Listed;
 
 impl Shapes for Listed {
+    const IS_THOROUGH: bool = true;
+
     #[inline(always)]
     fn until(self, passages: &[Passage], mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
         passages.iter().enumerate().position(|(index, passage)| !each(index, passage.shape, passage))
@@ -62,43 +64,60 @@ unsafe extern "C" fn fixed<const A: Shape, const B: Shape, const C: Shape, const
     thread: Thread,
     gate: *const Gate,
     args: *const Slot,
-    count: usize,
+    end: *const Slot,
 ) -> Outcome {
-    // SAFETY: `choose` matched these shapes to the record.
-    unsafe { invoke::<3, 1>(Frame::new(thread, args, count), &*gate.cast(), Fixed::<A, B, C>, Fixed::<R, NONE, NONE>) }
+    // SAFETY: `choose` matched these shapes to the record. What is unusual about a call is left to `general`.
+    unsafe {
+        let (frame, params, results) = (Frame::new(thread, args, end), Fixed::<A, B, C>, Fixed::<R, NONE, NONE>);
+        invoke::<3, 1, _>(frame, &*gate.cast(), params, results).unwrap_or_else(|| general(thread, gate, args, end))
+    }
 }
 
-pub unsafe extern "C" fn general(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
-    // SAFETY: descriptors with more parameters or results are refused.
-    unsafe { invoke::<MW_MAX_PARAMS, MW_MAX_RESULTS>(Frame::new(thread, args, count), &*gate.cast(), Listed, Listed) }
+#[inline(never)]
+pub unsafe extern "C" fn general(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
+    // SAFETY: descriptors with more parameters or results are refused. Only an accessor's arguments may be off the
+    // stack, and an accessor has at most one result.
+    unsafe {
+        let (frame, record) = (Frame::new(thread, args, end), &*gate.cast::<Record>());
+        let frame =
+            if record.results.len() > Frame::ROOM { frame.make_room(record.results.len()) } else { Some(frame) };
+        frame
+            .and_then(|frame| invoke::<MW_MAX_PARAMS, MW_MAX_RESULTS, _>(frame, record, Listed, Listed))
+            .unwrap_or(Outcome::NO_MEMORY)
+    }
 }
 
 /// Borrows the plugin's state, if the icall uses it, around the call.
-unsafe extern "C" fn with_state(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+unsafe extern "C" fn with_state(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: the record's own bridge gets the same call.
     unsafe {
         let record = &*gate.cast::<Record>();
-        let Some((state, usage)) = &record.state else { return (record.shaped)(thread, gate, args, count) };
+        let Some((state, usage)) = &record.state else { return (record.shaped)(thread, gate, args, end) };
         if !state.borrow.allows(*usage) {
-            return explain::state_in_use(Frame::new(thread, args, count), record);
+            return explain::state_in_use(Frame::new(thread, args, end), record);
         }
         state.borrow.acquire(*usage);
-        let outcome = (record.shaped)(thread, gate, args, count);
+        let outcome = (record.shaped)(thread, gate, args, end);
         state.borrow.release(*usage);
         outcome
     }
 }
 
 /// The `__call` of a class table, which Lua passes that table first.
-pub unsafe extern "C" fn constructor(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+pub unsafe extern "C" fn constructor(
+    thread: Thread,
+    gate: *const Gate,
+    args: *const Slot,
+    end: *const Slot,
+) -> Outcome {
     // SAFETY: the rest of the arguments are arguments too.
-    unsafe { with_state(thread, gate, args.add(count.min(1)), count.saturating_sub(1)) }
+    unsafe { with_state(thread, gate, args.wrapping_add(1).min(end), end) }
 }
 
 /// Stands for an icall that the running version lacks.
-pub unsafe extern "C" fn removed(thread: Thread, gate: *const Gate, args: *const Slot, count: usize) -> Outcome {
+pub unsafe extern "C" fn removed(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: these are a bridge's parameters.
-    unsafe { explain::removed(Frame::new(thread, args, count), &*gate.cast()) }
+    unsafe { explain::removed(Frame::new(thread, args, end), &*gate.cast()) }
 }
 
 /// Gives the record the fastest bridge for its signature.
@@ -117,6 +136,7 @@ fn by_result(record: &Record) -> Bridge {
         INTEGER => by_first::<INTEGER>(&record.params),
         FLOAT => by_first::<FLOAT>(&record.params),
         VALUE => by_first::<VALUE>(&record.params),
+        TEXT => by_first::<TEXT>(&record.params),
         _ => by_first::<ANY>(&record.params),
     }
 }
@@ -128,6 +148,7 @@ fn by_first<const R: Shape>(params: &[Passage]) -> Bridge {
         FLOAT => by_second::<FLOAT, R>(params),
         VALUE => by_second::<VALUE, R>(params),
         OBJECT => by_second::<OBJECT, R>(params),
+        OBJECT_MUT => by_second::<OBJECT_MUT, R>(params),
         TEXT => by_second::<TEXT, R>(params),
         _ => by_second::<ANY, R>(params),
     }

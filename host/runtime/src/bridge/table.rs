@@ -1,16 +1,13 @@
 //! Finds a native value's class by its tag, and a member by its interned name.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::UnsafeCell;
 use std::rc::Rc;
 
-use moonwire_vm::{Anchored, Gate, Native, Str};
+use moonwire_vm::{Anchored, GateSlot, Native, Str};
 use rustc_hash::FxHashMap;
 
 use super::class::{Class, TEMPORARY};
 use crate::plugins::model::Basic;
-
-/// An icall's entry in the dispatch table. It lives until the Lua state has closed.
-pub type GateSlot = Rc<Cell<*const Gate>>;
 
 #[derive(Clone)]
 #[repr(u8)]
@@ -26,12 +23,13 @@ pub enum Member {
         offset: u32,
         class: Rc<Class>,
     },
-    Property(Rc<Property>),
+    Property(Property),
     /// Fills the free entries of a table.
     Absent,
 }
 
-#[derive(Default, Clone)]
+/// The slots of its accessors, which last until the Lua state has closed.
+#[derive(Clone, Copy)]
 pub struct Property {
     pub getter: Option<GateSlot>,
     pub setter: Option<GateSlot>,

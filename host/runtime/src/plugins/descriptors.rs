@@ -233,7 +233,10 @@ fn check_icall(module: &Module, icall: &Icall) -> Result<()> {
             takes_owner && icall.params.len() == 1 && icall.results.len() == 1,
             "a getter takes its owner and has one result",
         ),
-        Role::Setter => (takes_owner && icall.params.len() == 2, "a setter takes its owner and a value"),
+        Role::Setter => (
+            takes_owner && icall.params.len() == 2 && icall.results.is_empty(),
+            "a setter takes its owner and a value, and has no result",
+        ),
     };
     ensure(fits, || rule.to_owned())
 }

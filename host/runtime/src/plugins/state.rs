@@ -31,12 +31,12 @@ impl Borrow {
     /// Starts a use that it [`allows`](Self::allows).
     #[inline(always)]
     pub fn acquire(&self, usage: Use) {
-        self.0.set(self.0.get() + if usage == Use::Reads { 1 } else { Self::WRITTEN });
+        self.0.set(if usage == Use::Reads { self.0.get() + 1 } else { Self::WRITTEN });
     }
 
     #[inline(always)]
     pub fn release(&self, usage: Use) {
-        self.0.set(self.0.get() - if usage == Use::Reads { 1 } else { Self::WRITTEN });
+        self.0.set(if usage == Use::Reads { self.0.get() - 1 } else { 0 });
     }
 
     #[inline(always)]
