@@ -18,17 +18,13 @@ fn main() -> Result<()> {
     let original = locate_lua(&out)?;
     let patched = out.join("lua");
     fs::create_dir_all(&patched)?;
-    let mut sources = vec![PathBuf::from("c/mw_hooks.c")];
     for entry in fs::read_dir(&original)? {
         let name = entry?.file_name();
-        let copy = patched.join(&name);
         // Not `fs::copy`, which would keep a read-only vendored file read-only.
-        fs::write(&copy, fs::read(original.join(&name))?)?;
-        sources.extend(copy.extension().is_some_and(|extension| extension == "c").then_some(copy));
+        fs::write(patched.join(&name), fs::read(original.join(&name))?)?;
     }
-    sources.sort();
     apply_patch(&patched)?;
-    compile(&patched, &sources)?;
+    compile(&patched)?;
     println!("cargo::rerun-if-changed=c");
     Ok(())
 }
@@ -63,9 +59,14 @@ fn apply_patch(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn compile(patched: &Path, sources: &[PathBuf]) -> Result<()> {
+fn compile(patched: &Path) -> Result<()> {
     let mut build = cc::Build::new();
-    build.files(sources).include(patched).include("c").warnings(false).define("LUA_COMPAT_5_3", None);
+    build
+        .files(["c/core.c", "c/libraries.c"])
+        .include(patched)
+        .include("c")
+        .warnings(false)
+        .define("LUA_COMPAT_5_3", None);
     match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
         "windows" => &mut build,
         "macos" => build.define("LUA_USE_MACOSX", None),

@@ -27,9 +27,10 @@ const size_t mw_offsets[] = {
     offsetof(LClosure, upvals),
     offsetof(CClosure, upvalue),
     offsetof(CallInfo, func),
+    offsetof(global_State, GCdebt),
+    offsetof(global_State, currentwhite),
+    offsetof(global_State, finobj),
 };
-
-mw_Hooks *mw_hooks(lua_State *L) { return &G(L)->mw; }
 
 /* Whatever runs, in a coroutine too, has a frame on the main thread beneath it. */
 int mw_isbusy(lua_State *main) { return main->ci != &main->base_ci; }
@@ -59,6 +60,7 @@ static l_noret raisemessage(lua_State *L) {
 static int settle(lua_State *L, int outcome) {
   if (outcome == MW_NOMEMORY) luaD_throw(L, LUA_ERRMEM);
   if (outcome == MW_RAISE) raisemessage(L);
+  if (outcome == MW_NOTHING) return 0;
   if (outcome == MW_INPLACE) {
     setobjs2s(L, L->top.p++, L->ci->func.p);
     return 1;
@@ -75,7 +77,7 @@ int mw_icall(lua_State *L) {
   return count;
 }
 
-/* Ends the frame of 'mw_fastcall' in whichever way its own do not cover. */
+/* Ends the frame of 'mw_fastcall' in any way but the usual one. */
 int mw_return(lua_State *L, int outcome, int wanted) {
   const int count = settle(L, outcome);
   L->ci->nresults = (short)wanted;
@@ -92,26 +94,9 @@ int mw_traceback(lua_State *L) {
   return 1;
 }
 
-/* Makes a native value, or returns NULL if memory is out. The caller anchors it at once. */
-Udata *mw_newnative(lua_State *L, size_t size, l_uint32 tag, Table *metatable) {
-  global_State *g = G(L);
-  const size_t total = sizeudata(0, size);
-  Udata *native = g->frealloc(g->ud, NULL, LUA_TUSERDATA, total);
-  if (l_unlikely(native == NULL)) {
-    if (!g->gcstopem) luaC_fullgc(L, 1);
-    native = g->frealloc(g->ud, NULL, LUA_TUSERDATA, total);
-    if (native == NULL) return NULL;
-  }
-  g->GCdebt += (l_mem)total;
-  native->tt = LUA_VUSERDATA;
-  native->marked = luaC_white(g);
-  native->nuvalue = 0;
-  native->mw_tag = tag;
-  native->len = size;
-  native->metatable = metatable;
-  native->next = g->allgc;
-  g->allgc = obj2gco(native);
-  return native;
+/* Frees what can be freed without running finalizers or moving the stack, after an allocation has failed. */
+void mw_emergency(lua_State *L) {
+  if (!G(L)->gcstopem) luaC_fullgc(L, 1);
 }
 
 /* Has the collector call the __gc of a native value. */
@@ -180,12 +165,6 @@ Proto *mw_forward(lua_State *L, StkId func) {
 
 /* Tells the collector that 'holder' now points to 'held'. */
 void mw_barrier(lua_State *L, GCObject *holder, GCObject *held) { luaC_objbarrier(L, holder, held); }
-
-/* The heads of the two lists of all objects, newest first. */
-void mw_newestobjects(lua_State *L, GCObject *heads[2]) {
-  heads[0] = G(L)->allgc;
-  heads[1] = G(L)->finobj;
-}
 
 /* A C function: gives a Lua function's nth inner prototype a handle, a closure that is never called. */
 int mw_newhandle(lua_State *L) {

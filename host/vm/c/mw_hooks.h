@@ -20,10 +20,11 @@ l_noret mw_longjmp(void **buffer);
 #endif
 
 /*
-** A bridge pushes its results and returns their count, plus MW_COLLECT if it has allocated. Or it writes one number
-** or boolean over its own function, where a caller wants it, and returns MW_INPLACE. It never raises.
+** A bridge pushes its results and returns their count, plus MW_COLLECT if it has allocated. Or it writes over its
+** own function, where a caller wants one result: that result for MW_INPLACE, and nil for MW_NOTHING.
+** It never raises.
 */
-enum { MW_COLLECT = 0x100, MW_INPLACE = -1, MW_RAISE = -2, MW_NOMEMORY = -3 };
+enum { MW_COLLECT = 0x100, MW_INPLACE = -1, MW_NOTHING = -2, MW_RAISE = -3, MW_NOMEMORY = -4 };
 
 /* The start of the record that an icall's slot points to. */
 typedef struct mw_Gate {
@@ -71,20 +72,18 @@ l_sinline int mw_fastcall(lua_State *L, CallInfo *caller, StkId func, int wanted
   frame->callstatus = CIST_C;
   L->ci = frame;
   outcome = mw_bridge(L, func);
-  if (l_likely(outcome == MW_INPLACE && (unsigned)wanted <= 1)) {
-    L->ci = caller;
-  } else if (outcome == 0 && wanted == 0) {
-    L->ci = caller;
-  } else if (outcome == MW_COLLECT + 1 && wanted == 1 && mw_isfrugal(L)) {
-    setobjs2s(L, frame->func.p, L->top.p - 1);
-    L->ci = caller;
-  } else {
+  if (l_unlikely((unsigned)outcome < (unsigned)MW_NOTHING) || l_unlikely((unsigned)wanted > 1)) {
     return mw_return(L, outcome, wanted);
   }
+  L->ci = caller;
   return wanted;
 }
 
-#define mw_isnative(value) (ttisfulluserdata(value) && uvalue(value)->mw_tag != 0)
+/* The entry of 'array' that an 8-bit operand selects. Compilers do not merge the two shifts themselves. */
+#define mw_operand(type, array, i, position) \
+  (sizeof(*(array)) == 16 ? (type)((char *)(array) + (((i) >> ((position)-4)) & 0xFF0)) : (array) + (((i) >> (position)) & 0xFF))
+
+#define mw_isnative(value) (ttisfulluserdata(value) && l_likely(uvalue(value)->mw_tag != 0))
 
 /* Each of these stands before the statement that is the ordinary path, in 'luaV_execute'. */
 #define mw_tryget(object, key, result)                                                   \
@@ -97,6 +96,7 @@ l_sinline int mw_fastcall(lua_State *L, CallInfo *caller, StkId func, int wanted
 
 l_sinline int mw_get(lua_State *L, const TValue *object, TString *key, TValue *result) {
   int outcome = G(L)->mw.get(L, G(L)->mw.context, uvalue(object), key, result);
+  if (l_likely(outcome == MW_DONE)) return 1;
   if (outcome == MW_ALLOCATED) luaC_checkGC(L);
   return outcome != MW_DECLINED;
 }

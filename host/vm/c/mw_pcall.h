@@ -7,15 +7,16 @@
 l_sinline CallInfo *mw_enter(lua_State *L, StkId func, int nresults) {
   CallInfo *frame = L->ci->next;
   const Proto *body;
-  if (l_unlikely(!ttisLclosure(s2v(func)) || frame == NULL || !mw_isfrugal(L))) return NULL;
+  if (l_unlikely(!ttisLclosure(s2v(func))) || l_unlikely(frame == NULL) || l_unlikely(!mw_isfrugal(L))) return NULL;
   body = getproto(s2v(func));
   if (l_unlikely(body->mw_successor != NULL)) {
-    const LClosure *current = clLvalue(s2v(func))->mw_current;
+    LClosure *current = clLvalue(s2v(func))->mw_current;
     if (current == NULL || current->p != body->mw_successor->p) return NULL;
-    body = mw_forward(L, func);
+    body = current->p;
+    setclLvalue2s(L, func, current);
   }
-  if (l_unlikely(L->top.p + body->maxstacksize >= L->stack_last.p || func + body->numparams >= L->top.p ||
-                 getCcalls(L) >= LUAI_MAXCCALLS - 1)) {
+  if (l_unlikely(L->top.p + body->maxstacksize >= L->stack_last.p) || l_unlikely(func + body->numparams >= L->top.p) ||
+      l_unlikely(getCcalls(L) >= LUAI_MAXCCALLS - 1)) {
     return NULL;
   }
   frame->func.p = func;
@@ -52,13 +53,9 @@ static int mw_recover(mw_Protected *call) {
   return status;
 }
 
-/*
-** The stack holds a free slot for the message handler, the function and its arguments. The results
-** follow that slot; an error leaves its message there instead.
-*/
-int mw_pcall(lua_State *L, StkId handler, int nresults) {
+/* Runs 'frame', or else makes the call in the ordinary way. The jump makes this function keep its locals in memory. */
+static int mw_protect(lua_State *L, StkId handler, int nresults, CallInfo *frame) {
   mw_Protected call;
-  CallInfo *const frame = mw_enter(L, handler + 1, nresults);
   call.L = L;
   call.caller = L->ci;
   call.errfunc = L->errfunc;
@@ -83,4 +80,12 @@ int mw_pcall(lua_State *L, StkId handler, int nresults) {
     return LUA_OK;
   });
   return mw_recover(&call);
+}
+
+/*
+** The stack holds a free slot for the message handler, the function and its arguments. The results
+** follow that slot; an error leaves its message there instead.
+*/
+int mw_pcall(lua_State *L, StkId handler, int nresults) {
+  return mw_protect(L, handler, nresults, mw_enter(L, handler + 1, nresults));
 }

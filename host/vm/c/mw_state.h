@@ -15,6 +15,7 @@ typedef struct mw_Hooks {
   mw_Member get;      /* these three are set before the first native value is made */
   mw_Member set;
   void *context;
+  void *pool; /* the allocator, which Rust calls directly */
 } mw_Hooks;
 
 #endif

@@ -4,8 +4,9 @@ use std::ffi::c_int;
 use std::ptr::NonNull;
 use std::slice;
 
+use crate::pool::Pool;
 use crate::slot::{Anchored, Native, Slot, Str};
-use crate::sys::{self, State};
+use crate::sys::{self, State, Udata};
 
 /// The Rust side of a function that Lua calls: the thread, the function's gate, its arguments and their end.
 pub type Bridge = unsafe extern "C" fn(Thread, *const Gate, *const Slot, *const Slot) -> Outcome;
@@ -61,10 +62,13 @@ pub struct Outcome(c_int);
 
 impl Outcome {
     /// Raises Lua's memory error.
-    pub const NO_MEMORY: Self = Self(-3);
+    pub const NO_MEMORY: Self = Self(-4);
 
-    /// Returns the number or boolean in [`Frame::own_slot`].
+    /// Returns what is in [`Frame::own_slot`].
     pub const IN_PLACE: Self = Self(-1);
+
+    /// Returns nothing. [`Frame::own_slot`] holds `nil`.
+    pub const NOTHING: Self = Self(-2);
 
     /// Returns the last `count` values that were pushed.
     #[inline(always)]
@@ -91,8 +95,34 @@ impl Thread {
     /// `metatable` is a table, and the value is stored in a slot before anything else is allocated.
     #[inline(always)]
     pub unsafe fn new_native(self, size: usize, tag: u32, metatable: Anchored) -> Option<Native> {
-        // SAFETY: by the contract.
-        NonNull::new(unsafe { sys::mw_newnative(self.0, size, tag, metatable.object) }).map(Native)
+        // SAFETY: this is what Lua does to make a userdata, with its own pool, except that it raises no error.
+        unsafe {
+            let (global, total) = ((*self.0).global, size_of::<Udata>() + size);
+            let block = NonNull::new((*(*global).hooks.pool.cast::<Pool>()).take(total))
+                .or_else(|| self.take_after_collecting(total))?;
+            block.cast().write(Udata {
+                next: (*global).objects,
+                kind: sys::USERDATA & !sys::COLLECTABLE,
+                marked: (*global).current_white & sys::WHITE_BITS,
+                user_values: 0,
+                tag,
+                len: size,
+                metatable: metatable.object,
+                payload: [],
+            });
+            (*global).objects = block.as_ptr().cast();
+            (*global).debt += total as isize;
+            Some(Native(block.cast()))
+        }
+    }
+
+    #[cold]
+    fn take_after_collecting(self, size: usize) -> Option<NonNull<u8>> {
+        // SAFETY: the thread is running, and all that it needs is on its stack.
+        unsafe {
+            sys::mw_emergency(self.0);
+            NonNull::new((*(*(*self.0).global).hooks.pool.cast::<Pool>()).take(size))
+        }
     }
 
     /// Has the collector call the value's `__gc`. It takes least time right after the value is made.
@@ -185,7 +215,7 @@ impl Frame {
     /// The slot of the running function, which is where its caller wants one result.
     ///
     /// # Safety
-    /// A number or boolean is stored in it, and the bridge then returns [`Outcome::IN_PLACE`] without running Lua.
+    /// The bridge stores what [`Outcome::IN_PLACE`] or [`Outcome::NOTHING`] says, and returns that at once.
     #[inline(always)]
     pub unsafe fn own_slot(&mut self) -> &mut Slot {
         // SAFETY: a running call has a function slot.
@@ -221,6 +251,24 @@ impl Frame {
         unsafe { self.thread.push() }
     }
 
+    /// Returns the one value that was pushed, which is newly allocated.
+    ///
+    /// # Safety
+    /// One was pushed, and the outcome is returned at once.
+    #[inline(always)]
+    pub unsafe fn return_new(mut self) -> Outcome {
+        // SAFETY: by the contract.
+        unsafe {
+            if (*(*self.thread.0).global).debt > 0 || cfg!(feature = "torture") {
+                return Outcome::new_results(1);
+            }
+            let result = self.pushed(1)[0].copy();
+            let own = self.own_slot();
+            (own.0.payload, own.0.tag) = (result.0.payload, result.0.tag);
+        }
+        Outcome::IN_PLACE
+    }
+
     /// The last `count` slots that were pushed, wherever the stack is now.
     ///
     /// # Safety
@@ -235,6 +283,6 @@ impl Frame {
     #[cold]
     pub fn raise(mut self, message: &str) -> Outcome {
         let thread = self.thread;
-        if thread.store_string(self.push(), message.as_bytes()) { Outcome(-2) } else { Outcome::NO_MEMORY }
+        if thread.store_string(self.push(), message.as_bytes()) { Outcome(-3) } else { Outcome::NO_MEMORY }
     }
 }

@@ -1,7 +1,6 @@
 //! Tells which objects were made since a point in time, at a cost that follows their number and not the heap's.
 
 use std::collections::HashSet;
-use std::ptr::null_mut;
 
 use mlua::{Table, Value};
 
@@ -24,10 +23,10 @@ impl HeapMark {
 
     /// Adds the addresses of the tables and userdata that are newer, as `Value::to_pointer` gives them.
     pub fn collect_newer(&self, vm: &Vm, addresses: &mut HashSet<usize>) {
-        let mut heads = [null_mut(); 2];
         // SAFETY: the lists are whole between allocations, and nothing here allocates in Lua.
         unsafe {
-            sys::mw_newestobjects(vm.main_thread(), &mut heads);
+            let global = (*vm.main_thread()).global;
+            let heads = [(*global).objects, (*global).finalizable];
             for (mut object, mark) in heads.into_iter().zip(&self.0) {
                 while !object.is_null() && object.addr() != mark.to_pointer().addr() {
                     addresses.insert(sys::mw_address(object).addr());

@@ -27,7 +27,8 @@ struct Block {
 #[repr(align(16))]
 struct Page {
     free: *mut Block,
-    live: usize,
+    live: u32,
+    block_size: u32,
     previous: *mut Page,
     next: *mut Page,
 }
@@ -43,6 +44,12 @@ pub struct Pool {
     limit: usize,
 }
 
+#[inline(always)]
+fn is_small(size: usize) -> bool {
+    (1..=LARGEST_SMALL).contains(&size)
+}
+
+#[inline(always)]
 fn class_of(size: usize) -> usize {
     (size - 1) / GRAIN
 }
@@ -67,18 +74,22 @@ impl Pool {
     /// A `lua_Alloc` whose user data is a `Pool`.
     pub unsafe extern "C" fn lua_alloc(pool: *mut c_void, block: *mut c_void, old: usize, new: usize) -> *mut c_void {
         let pool = &mut *pool.cast::<Self>();
-        let is_small = |size: usize| size.wrapping_sub(1) < LARGEST_SMALL;
         if block.is_null() {
-            if is_small(new) {
-                return pool.take_small(class_of(new)).cast();
-            }
+            return pool.take(new).cast();
         } else if new == 0 && is_small(old) {
             pool.give_small(block.cast(), class_of(old));
             return null_mut();
         }
-        pool.resize(block.cast(), if block.is_null() { 0 } else { old }, new).cast()
+        pool.resize(block.cast(), old, new).cast()
     }
 
+    /// A new block, or null.
+    #[inline(always)]
+    pub unsafe fn take(&mut self, size: usize) -> *mut u8 {
+        if is_small(size) { self.take_small(class_of(size)).cast() } else { self.resize(null_mut(), 0, size) }
+    }
+
+    #[cold]
     #[inline(never)]
     unsafe fn resize(&mut self, block: *mut u8, old: usize, new: usize) -> *mut u8 {
         let large = |size| Layout::from_size_align_unchecked(size, GRAIN);
@@ -159,7 +170,10 @@ impl Pool {
 
     unsafe fn new_page(&mut self, block_size: usize) -> *mut Page {
         let mut page = self.pop_spare();
-        if page.is_null() {
+        if !page.is_null() && (*page).block_size as usize == block_size {
+            self.used_pages += 1;
+            return page;
+        } else if page.is_null() {
             page = if self.has_room(PAGE) { alloc::alloc(PAGE_LAYOUT).cast() } else { null_mut() };
             if page.is_null() {
                 return page;
@@ -173,7 +187,7 @@ impl Pool {
             (*block).next = free;
             free = block;
         }
-        page.write(Page { free, live: 0, previous: null_mut(), next: null_mut() });
+        page.write(Page { free, live: 0, block_size: block_size as u32, previous: null_mut(), next: null_mut() });
         page
     }
 

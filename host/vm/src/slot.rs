@@ -84,6 +84,12 @@ impl Slot {
         self.0.tag = tag;
     }
 
+    /// Stores `nil`.
+    #[inline(always)]
+    pub fn set_nil(&mut self) {
+        self.0.tag = sys::NIL;
+    }
+
     /// Stores a boolean.
     #[inline(always)]
     pub fn set_boolean(&mut self, value: bool) {

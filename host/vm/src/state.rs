@@ -88,7 +88,9 @@ impl Vm {
             let lua = ptr::from_ref(Lua::get_or_init_from_ptr(pooled.state));
             ffi::luaL_openlibs(pooled.state);
             (*pooled.pool).set_limit(memory_limit.unwrap_or(usize::MAX));
-            (lua, sys::mw_hooks(pooled.state.cast()))
+            let hooks = &raw mut (*(*pooled.state.cast::<sys::State>()).global).hooks;
+            (*hooks).pool = pooled.pool.cast();
+            (lua, hooks)
         };
         Rc::new(Self { pooled: ManuallyDrop::new(pooled), lua, hooks, context: OnceCell::new() })
     }

@@ -51,11 +51,13 @@ pub struct TString {
 
 #[repr(C)]
 pub struct Udata {
-    next: *mut c_void,
-    header: [u8; 4],
+    pub next: *mut GcObject,
+    pub kind: u8,
+    pub marked: u8,
+    pub user_values: u16,
     pub tag: u32,
     pub len: usize,
-    metatable: *mut c_void,
+    pub metatable: *mut c_void,
     pub payload: [u64; 0],
 }
 
@@ -65,7 +67,7 @@ pub struct State {
     next: *mut c_void,
     header: [u16; 3],
     pub top: *mut TValue,
-    global: *mut c_void,
+    pub global: *mut Global,
     /// The running call, which starts with the slot of its function.
     pub frame: *mut *mut TValue,
     pub stack_last: *mut TValue,
@@ -138,9 +140,33 @@ pub struct Hooks {
     pub get: *const c_void,
     pub set: *const c_void,
     pub context: *const c_void,
+    pub pool: *mut c_void,
 }
 
-const OFFSETS: [usize; 12] = [
+/// The start of `global_State`.
+#[repr(C)]
+pub struct Global {
+    pub hooks: Hooks,
+    allocator: [*mut c_void; 2],
+    total_bytes: isize,
+    pub debt: isize,
+    estimates: [usize; 2],
+    strings: *mut c_void,
+    string_counts: [c_int; 2],
+    constants: [TValue; 2],
+    seed: u32,
+    pub current_white: u8,
+    collector: [u8; 10],
+    /// Every object, newest first, but for those in `finalizable`.
+    pub objects: *mut GcObject,
+    sweep: *mut c_void,
+    pub finalizable: *mut GcObject,
+}
+
+/// The bits of `current_white` that are a colour.
+pub const WHITE_BITS: u8 = 0x18;
+
+const OFFSETS: [usize; 15] = [
     size_of::<TValue>(),
     offset_of!(TString, contents),
     offset_of!(Udata, tag),
@@ -153,6 +179,9 @@ const OFFSETS: [usize; 12] = [
     offset_of!(LClosure, upvalues),
     offset_of!(CClosure, upvalue),
     0,
+    offset_of!(Global, debt),
+    offset_of!(Global, current_white),
+    offset_of!(Global, finalizable),
 ];
 
 pub fn assert_layouts() {
@@ -161,15 +190,13 @@ pub fn assert_layouts() {
 
 unsafe extern "C" {
     safe static mw_offsets: [usize; OFFSETS.len()];
-    pub fn mw_hooks(state: *mut State) -> *mut Hooks;
     pub fn mw_isbusy(main: *mut State) -> c_int;
     pub fn mw_pcall(state: *mut State, handler: *mut TValue, results: c_int) -> c_int;
-    pub fn mw_newnative(state: *mut State, size: usize, tag: u32, metatable: *mut c_void) -> *mut Udata;
+    pub fn mw_emergency(state: *mut State);
     pub fn mw_finalizelater(state: *mut State, native: *mut Udata);
     pub fn mw_newstring(state: *mut State, bytes: *const c_char, len: usize) -> *mut TString;
     pub fn mw_readstemporary(state: *mut State) -> c_int;
     pub fn mw_barrier(state: *mut State, holder: *mut c_void, held: *mut c_void);
-    pub fn mw_newestobjects(state: *mut State, heads: *mut [*mut GcObject; 2]);
     pub fn mw_address(object: *mut GcObject) -> *const c_void;
 }
 

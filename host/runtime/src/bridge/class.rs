@@ -37,6 +37,26 @@ impl Header {
     }
 }
 
+/// All that making a value takes.
+#[derive(Clone, Copy)]
+pub struct Mould {
+    size: usize,
+    tag: u32,
+    metatable: Anchored,
+}
+
+impl Mould {
+    /// Makes a value, and returns it with the memory to fill.
+    ///
+    /// # Safety
+    /// This is the mould of a value class, and the value is stored in a slot before anything else is allocated.
+    #[inline(always)]
+    pub unsafe fn new_value(&self, thread: Thread) -> Option<(Native, *mut u8)> {
+        // SAFETY: by the contract.
+        unsafe { thread.new_native(self.size, self.tag, self.metatable) }.map(|value| (value, value.payload()))
+    }
+}
+
 /// Its layout is the same in every version of its plugin. It lives until the Lua state has closed.
 pub struct Class {
     /// What its instances are tagged with. Never 0.
@@ -44,7 +64,7 @@ pub struct Class {
     pub is_object: bool,
     pub size: usize,
     align: usize,
-    metatable: Anchored,
+    pub mould: Mould,
     /// How many of its objects are neither dropped nor taken over.
     pub live: Cell<usize>,
     /// That of the newest version. It is shared, because a drop may call back into Lua and so cause a swap.
@@ -63,22 +83,12 @@ impl Class {
             is_object,
             size: ty.size,
             align: ty.align,
-            metatable,
+            mould: Mould { size: ty.size, tag, metatable },
             live: Cell::new(0),
             drop: RefCell::new(None),
             name,
             full_name,
         }
-    }
-
-    /// Makes a value, and returns it with the memory to fill.
-    ///
-    /// # Safety
-    /// This is a value class, and the value is stored in a slot before anything else is allocated.
-    #[inline(always)]
-    pub unsafe fn new_value(&self, thread: Thread) -> Option<(Native, *mut u8)> {
-        // SAFETY: by the contract.
-        unsafe { thread.new_native(self.size, self.tag, self.metatable) }.map(|value| (value, value.payload()))
     }
 
     /// Makes an object, and returns it with the zeroed memory to fill. It is stale until [`Self::adopt`].
@@ -89,7 +99,7 @@ impl Class {
         // SAFETY: by the contract; it gets room for its header and for its data at any alignment.
         unsafe {
             let slack = self.align.saturating_sub(size_of::<Header>().min(Native::ALIGN));
-            let object = thread.new_native(size_of::<Header>() + slack + self.size, self.tag, self.metatable)?;
+            let object = thread.new_native(size_of::<Header>() + slack + self.size, self.tag, self.mould.metatable)?;
             let after_header = object.payload().add(size_of::<Header>());
             let data = after_header.add(after_header.addr().wrapping_neg() & (self.align - 1));
             data.write_bytes(0, self.size);
@@ -119,7 +129,7 @@ impl Class {
         let (extra, flag) = if origin.is_some() { (size_of::<Origin>(), TEMPORARY) } else { (0, 0) };
         // SAFETY: by the contract, and the copy has room for the value and the origin.
         unsafe {
-            let copy = thread.new_native(self.size + extra, self.tag | flag, self.metatable)?;
+            let copy = thread.new_native(self.size + extra, self.tag | flag, self.mould.metatable)?;
             ptr::copy_nonoverlapping(field, copy.payload(), self.size);
             if let Some(origin) = origin {
                 copy.payload().add(self.size).cast::<Origin>().write_unaligned(origin);

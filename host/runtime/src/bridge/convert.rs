@@ -46,7 +46,10 @@ pub fn integer(value: &Slot, bounds: Bounds) -> Option<i64> {
 
 #[inline(always)]
 pub fn float(value: &Slot, limit: f64) -> Option<f64> {
-    let Some(float) = value.float() else { return Some(value.integer()? as f64) };
+    let Some(float) = value.float() else {
+        cold();
+        return Some(value.integer()? as f64);
+    };
     if float.abs() > limit {
         cold();
         return float.is_infinite().then_some(float);

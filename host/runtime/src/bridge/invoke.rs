@@ -8,7 +8,9 @@ use moonwire_vm::{Frame, Outcome, Slot, Thread};
 use super::class::Header;
 use super::convert;
 use super::explain;
-use super::record::{BOOL, BYTES, CONSUMED, FLOAT, INTEGER, OBJECT, OBJECT_MUT, Passage, Record, Shape, TEXT, VALUE};
+use super::record::{
+    BOOL, BYTES, CONSUMED, FLOAT, INTEGER, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE,
+};
 use crate::plugins::host;
 use crate::plugins::model::Use;
 
@@ -19,12 +21,12 @@ pub trait Shapes: Copy {
     const IS_THOROUGH: bool;
 
     /// Calls `each` with each index and shape in turn, until it returns false. Returns the index where it did.
-    fn until(self, passages: &[Passage], each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize>;
+    fn until(self, passages: &Passages, each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize>;
 
-    fn count(self, passages: &[Passage]) -> usize;
+    fn count(self, passages: &Passages) -> usize;
 
     #[inline(always)]
-    fn each(self, passages: &[Passage], mut each: impl FnMut(usize, Shape, &Passage)) {
+    fn each(self, passages: &Passages, mut each: impl FnMut(usize, Shape, &Passage)) {
         self.until(
             passages,
             #[inline(always)]
@@ -150,12 +152,13 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
             #[inline(always)]
             |index, shape, result| {
                 let slot = frame.push();
-                let Some(class) = result.class.as_ref().filter(|_| matches!(shape, VALUE | OBJECT)) else {
-                    return true;
-                };
                 // SAFETY: the instance is stored at once, and a member of the slot is written.
                 unsafe {
-                    let made = if shape == VALUE { class.new_value(thread) } else { class.new_object(thread) };
+                    let made = match (shape, &result.mould, &result.class) {
+                        (VALUE, Some(mould), _) => mould.new_value(thread),
+                        (OBJECT, _, Some(class)) => class.new_object(thread),
+                        _ => return true,
+                    };
                     let Some((instance, memory)) = made else { return false };
                     slot.set_native(instance);
                     (*out[index].as_mut_ptr()).p = memory.cast();
@@ -195,7 +198,14 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
         );
         match (complete, has_text || has_instances) {
             (false, _) => Outcome::NO_MEMORY,
+            // SAFETY: the result was pushed.
+            (true, true) if count == 1 => unsafe { frame.return_new() },
             (true, true) => Outcome::new_results(count),
+            (true, false) if count == 0 => {
+                // SAFETY: this is returned at once.
+                unsafe { frame.own_slot() }.set_nil();
+                Outcome::NOTHING
+            }
             (true, false) if is_in_place => Outcome::IN_PLACE,
             (true, false) => Outcome::results(count),
         }

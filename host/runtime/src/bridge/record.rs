@@ -1,12 +1,13 @@
 //! One version of one icall, laid out for its bridge.
 
+use std::ops::Deref;
 use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use moonwire_vm::{Bridge, Gate};
 
-use super::class::{Class, TEMPORARY};
+use super::class::{Class, Mould, TEMPORARY};
 use super::convert::{Bounds, float_limit};
 use super::table::Classes;
 use crate::plugins::host::{Context, Outbox};
@@ -32,6 +33,7 @@ pub const ANY: Shape = 9;
 pub const NONE: Shape = 10;
 
 /// A parameter or a result. Each shape uses some of the members.
+#[derive(Clone)]
 pub struct Passage {
     pub shape: Shape,
     /// An instance fits if its tag, under the mask, is this one. A temporary does not fit where it would be changed.
@@ -40,6 +42,30 @@ pub struct Passage {
     pub bounds: Bounds,
     pub float_limit: f64,
     pub class: Option<Rc<Class>>,
+    /// A copy of the class's, which saves following a pointer.
+    pub mould: Option<Mould>,
+}
+
+/// A record's parameters or results. The first few are also inside the record, where a bridge reaches them sooner.
+pub struct Passages {
+    pub first: [Passage; 3],
+    all: Box<[Passage]>,
+}
+
+impl FromIterator<Passage> for Passages {
+    fn from_iter<I: IntoIterator<Item = Passage>>(passages: I) -> Self {
+        let all: Box<[_]> = passages.into_iter().collect();
+        let unused = || Passage::new(TypeRef::Basic(Basic::Bool), Use::Reads, &[]);
+        Self { first: [0, 1, 2].map(|index| all.get(index).cloned().unwrap_or_else(unused)), all }
+    }
+}
+
+impl Deref for Passages {
+    type Target = [Passage];
+
+    fn deref(&self) -> &[Passage] {
+        &self.all
+    }
 }
 
 impl Passage {
@@ -62,7 +88,15 @@ impl Passage {
         };
         let (tag, tag_mask) =
             (class.as_ref().map_or(0, |class| class.tag), if usage == Use::Writes { !0 } else { !TEMPORARY });
-        Self { shape, tag, tag_mask, bounds: Bounds::of(basic), float_limit: float_limit(basic), class }
+        Self {
+            shape,
+            tag,
+            tag_mask,
+            bounds: Bounds::of(basic),
+            float_limit: float_limit(basic),
+            mould: class.as_ref().map(|class| class.mould),
+            class,
+        }
     }
 }
 
@@ -71,8 +105,8 @@ impl Passage {
 pub struct Record {
     pub gate: Gate,
     pub thunk: Thunk,
-    pub params: Box<[Passage]>,
-    pub results: Box<[Passage]>,
+    pub params: Passages,
+    pub results: Passages,
     pub context: Context,
     /// The bridge for its signature. The gate's own may check or drop something first.
     pub shaped: Bridge,
@@ -104,7 +138,7 @@ impl Record {
     /// A record that only knows which icall this was, for a `bridge` that says it is gone.
     pub fn tombstone(&self, bridge: Bridge) -> Self {
         let context = Context::new(&self.context.outbox, ptr::null_mut(), ptr::null_mut());
-        let (params, results, module) = (Box::default(), Box::default(), self.module.clone());
+        let (params, results, module) = (Passages::from_iter([]), Passages::from_iter([]), self.module.clone());
         Self { gate: Gate { bridge }, params, results, context, state: None, module, ..*self }
     }
 

@@ -6,7 +6,7 @@ use moonwire_vm::{Bridge, Frame, Gate, Outcome, Slot, Thread};
 
 use super::explain;
 use super::invoke::{Shapes, invoke};
-use super::record::{ANY, FLOAT, INTEGER, NONE, OBJECT, OBJECT_MUT, Passage, Record, Shape, TEXT, VALUE};
+use super::record::{ANY, FLOAT, INTEGER, NONE, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE};
 
 /// Up to three shapes, known at compile time.
 #[derive(Clone, Copy)]
@@ -16,12 +16,11 @@ impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
     const IS_THOROUGH: bool = false;
 
     #[inline(always)]
-    fn until(self, passages: &[Passage], mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
+    fn until(self, passages: &Passages, mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
         macro_rules! position {
             ($index:literal, $shape:ident) => {
                 if $shape != NONE {
-                    // SAFETY: `choose` gives a record only a bridge with as many shapes as it has passages.
-                    let passage = unsafe { passages.get_unchecked($index) };
+                    let passage = &passages.first[$index];
                     if !each($index, if $shape == ANY { passage.shape } else { $shape }, passage) {
                         return Some($index);
                     }
@@ -35,7 +34,7 @@ impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
     }
 
     #[inline(always)]
-    fn count(self, _: &[Passage]) -> usize {
+    fn count(self, _: &Passages) -> usize {
         usize::from(A != NONE) + usize::from(B != NONE) + usize::from(C != NONE)
     }
 }
@@ -48,12 +47,12 @@ impl Shapes for Listed {
     const IS_THOROUGH: bool = true;
 
     #[inline(always)]
-    fn until(self, passages: &[Passage], mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
+    fn until(self, passages: &Passages, mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
         passages.iter().enumerate().position(|(index, passage)| !each(index, passage.shape, passage))
     }
 
     #[inline(always)]
-    fn count(self, passages: &[Passage]) -> usize {
+    fn count(self, passages: &Passages) -> usize {
         passages.len()
     }
 }

@@ -7,6 +7,7 @@ use moonwire_vm::{Anchored, GateSlot, Native, Str};
 use rustc_hash::FxHashMap;
 
 use super::class::{Class, TEMPORARY};
+use super::convert::cold;
 use crate::plugins::model::Basic;
 
 #[derive(Clone)]
@@ -70,7 +71,11 @@ impl Members {
         loop {
             // SAFETY: the length is a power of two.
             let (name, member) = unsafe { self.entries.get_unchecked(index & (self.entries.len() - 1)) };
-            if *name == key.address() || *name == 0 {
+            if *name == key.address() {
+                return member;
+            }
+            cold();
+            if *name == 0 {
                 return member;
             }
             index += 1;
