@@ -6,6 +6,8 @@ use crate::contenders::{Baseline, Contender, Moonwire};
 
 /// Operations in one round of one workload.
 const COUNT: i64 = 500_000;
+/// Each start gives a contender other string hashes and addresses, which can be lucky or unlucky.
+const ROUNDS_A_START: usize = 5;
 const MEAN_TARGET: f64 = 2.4;
 
 /// A title, a workload of `workloads.lua`, and the least speed-up over hand-written C that we accept.
@@ -26,12 +28,15 @@ const NATIVE: [Row; 10] = [
 const PLAIN: [Row; 2] = [("Pure Lua", "pure_lua", 0.97), ("Pure Lua that allocates", "allocation", 1.3)];
 
 pub fn print(rounds: usize) -> Result<()> {
-    let mut contenders: [Box<dyn Contender>; 3] =
-        [Box::new(Moonwire::start()?), Box::new(Baseline::start("c")?), Box::new(Baseline::start("mlua")?)];
     let rows: Vec<_> = NATIVE.iter().chain(&PLAIN).collect();
     let mut least = vec![[f64::INFINITY; 3]; rows.len()];
+    let mut contenders: Vec<Box<dyn Contender>> = Vec::new();
     // Interleaved, so that a busy spell of the machine falls on all alike.
-    for _ in 0..rounds {
+    for round in 0..rounds {
+        if round % ROUNDS_A_START == 0 {
+            contenders =
+                vec![Box::new(Moonwire::start()?), Box::new(Baseline::start("c")?), Box::new(Baseline::start("mlua")?)];
+        }
         for ((_, workload, _), least) in rows.iter().zip(&mut least) {
             for (contender, least) in contenders.iter_mut().zip(least) {
                 *least = least.min(contender.time(workload, COUNT)?.as_secs_f64() * 1e9 / COUNT as f64);

@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Form, Id, Kind, Place, Slot, Statement, Value};
+use crate::hash::mix;
+use crate::model::{Form, Id, Kind, Place, Read, Slot, Statement, Value};
 
 /// One definition of a place: by a statement, or by a field of a constructor.
 #[derive(Clone, Copy)]
@@ -22,6 +23,9 @@ pub struct Definer {
 /// The definitions of each place, in source order.
 pub type Definers = FxHashMap<Place, Vec<Definer>>;
 
+/// For each place, the one that holds its table.
+pub type Parents = FxHashMap<Place, Place>;
+
 fn each<'a>(statement: &'a Statement, visit: &mut impl FnMut(Place, &'a Value, usize)) {
     let Kind::Definition(definition) = &statement.kind else { return };
     if definition.appends {
@@ -37,10 +41,10 @@ fn each<'a>(statement: &'a Statement, visit: &mut impl FnMut(Place, &'a Value, u
     });
 }
 
-/// Lists the places that have several definitions, or that had one more before the edit.
-pub fn find(statements: &[Statement], removed: &[Statement]) -> Definers {
+/// Lists the places that have several definitions, or that had one more in a constructor before the edit.
+pub fn find(statements: &[Statement]) -> Definers {
     let (mut seen, mut shared) = (FxHashSet::default(), FxHashSet::default());
-    for statement in statements.iter().chain(removed) {
+    for statement in statements {
         let mut note = |place| _ = seen.insert(place) || shared.insert(place);
         each(statement, &mut |place, _, _| note(place));
         statement.walk(&mut |value| {
@@ -65,4 +69,46 @@ pub fn find(statements: &[Statement], removed: &[Statement]) -> Definers {
     }
     definers.values_mut().for_each(|list| list.sort_by_key(|definer| definer.position));
     definers
+}
+
+/// For each value that reads places with several definitions, and each statement that assigns into one:
+/// a hash of the definitions that it comes after.
+pub fn routes(statements: &[Statement], definers: &Definers) -> FxHashMap<Id, u64> {
+    let mut routes = FxHashMap::default();
+    for statement in statements.iter().filter(|_| !definers.is_empty()) {
+        let mut pass = |id: Id, place: Place| {
+            let Some(list) = definers.get(&place) else { return };
+            let earlier = &list[..list.partition_point(|definer| definer.statement_position < statement.position())];
+            // Not only the last, which may be in a branch that is not taken.
+            let route = routes.entry(id).or_default();
+            *route = earlier.iter().rev().take(8).fold(mix(*route, 0), |route, it| mix(route, it.value.0.into()));
+        };
+        statement
+            .walk(&mut |value| value.uses.reads.iter().flat_map(Read::places).for_each(|place| pass(value.id, place)));
+        if let Kind::Definition(definition) = &statement.kind {
+            definition.targets.iter().flat_map(|target| &target.ancestors).for_each(|place| pass(statement.id, *place));
+        }
+    }
+    routes
+}
+
+/// The parents of the places in `definers`, and theirs.
+pub fn parents(statements: &[Statement], definers: &Definers) -> Parents {
+    let mut parents = Parents::default();
+    for statement in statements.iter().filter(|_| !definers.is_empty()) {
+        let Kind::Definition(definition) = &statement.kind else { continue };
+        for target in &definition.targets {
+            parents.extend(
+                target.ancestors.iter().skip(1).chain([&target.place]).copied().zip(target.ancestors.iter().copied()),
+            );
+        }
+        definition.value.walk(&mut |value| {
+            let Form::Table(table) = &value.form else { return };
+            let places = table.fields.iter().chain(&table.removed).map(|field| &field.value);
+            let needed =
+                places.filter(|inner| matches!(inner.form, Form::Table(_)) || definers.contains_key(&inner.place));
+            parents.extend(needed.map(|inner| (inner.place, value.place)));
+        });
+    }
+    parents
 }

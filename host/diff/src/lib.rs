@@ -13,6 +13,7 @@ mod definers;
 mod hash;
 mod identity;
 mod lower;
+mod mask;
 mod model;
 mod names;
 mod pairing;

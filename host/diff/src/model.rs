@@ -78,6 +78,8 @@ pub enum Origin {
 pub enum Usage {
     /// Computes with it.
     Operand,
+    /// Takes its length, or indexes it with a computed key.
+    Container,
     /// Passes it to a function.
     Argument,
     /// Calls it.
@@ -96,10 +98,11 @@ pub struct Read {
 }
 
 impl Read {
-    /// The place that it reads, unless that is in another module.
-    pub fn place(&self) -> Option<Place> {
-        let Origin::Cell(cell) = self.origin else { return None };
-        Some(self.keys.iter().fold(Place::cell(cell), Place::key))
+    /// The places along its path. None, if that starts in another module.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        let start = if let Origin::Cell(cell) = self.origin { Some(Place::cell(cell)) } else { None };
+        let mut keys = self.keys.iter();
+        std::iter::successors(start, move |place| Some(place.key(keys.next()?)))
     }
 }
 
@@ -128,8 +131,10 @@ pub enum Step {
 pub enum Root {
     /// A top-level local, or `_ENV` for a global.
     Cell(Id),
-    /// Any other expression, as in `getmetatable(x).y = 1`.
+    /// A call, as in `getmetatable(x).y = 1`.
     Value(Box<Value>),
+    /// An expression in parentheses. Recording it would hide that `(body.position).y = 1` writes to a copy.
+    Unrecorded,
     /// What `require` returns.
     Export,
 }
@@ -141,6 +146,8 @@ pub struct Target {
     pub root: Root,
     pub steps: Vec<Step>,
     pub place: Place,
+    /// The places on the way to it.
+    pub(crate) ancestors: Vec<Place>,
     /// The offset of the `:` in `function a:b()`.
     pub(crate) method_colon: Option<usize>,
     pub(crate) bytes: Range<usize>,
@@ -294,12 +301,10 @@ impl Definition {
 /// An assignment in a loop, which is logged when a reload runs the loop (rule 11).
 #[derive(Clone)]
 pub(crate) enum Write {
-    /// To a key of the table that these bytes give.
-    Key(Range<usize>),
-    /// To the global at this offset.
-    Global(usize),
-    /// By the `function` statement at this offset, to `table[key]`.
-    Declared { at: usize, table: Vec<u8>, key: Vec<u8> },
+    /// To `table[key]`, by the statement at this offset. Both are text that may be computed twice.
+    Entry { at: usize, table: Vec<u8>, key: Vec<u8> },
+    /// To a key of the table that these bytes give, where they or the key may not.
+    Through(Range<usize>),
 }
 
 /// A call or a loop. It runs whole or not at all.

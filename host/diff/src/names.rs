@@ -49,7 +49,7 @@ impl Scan {
     }
 
     pub fn step(&self, place: Place, suffix: Suffix) -> Place {
-        let (Suffix::Member(node) | Suffix::Method(node) | Suffix::Index(node) | Suffix::Call(node)) = suffix;
+        let node = suffix.node();
         key(suffix).map_or_else(|| place.step(self.text_hash(node)), |key| place.key(&key))
     }
 

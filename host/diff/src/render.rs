@@ -31,13 +31,13 @@ pub struct Chunk<'a> {
 /// Changes to a stretch of the source. Those at one offset keep their order.
 #[derive(Default)]
 struct Edits {
-    changes: Vec<(Range<usize>, String)>,
+    changes: Vec<(Range<usize>, Vec<u8>)>,
     /// The offsets of the functions that the changes add.
     added_functions: Vec<usize>,
 }
 
 impl Edits {
-    fn insert(&mut self, at: usize, text: impl Into<String>) {
+    fn insert(&mut self, at: usize, text: impl Into<Vec<u8>>) {
         self.changes.push((at..at, text.into()));
     }
 
@@ -46,7 +46,7 @@ impl Edits {
         let mut at = bytes.start;
         for (range, text) in self.changes {
             out.extend_from_slice(&source[at..range.start]);
-            out.extend_from_slice(text.as_bytes());
+            out.extend_from_slice(&text);
             at = range.end;
         }
         out.extend_from_slice(&source[at..bytes.end]);
@@ -81,7 +81,7 @@ impl Edits {
     }
 
     fn spell_with_dot(&mut self, target: &Target) {
-        self.changes.extend(target.method_colon.map(|colon| (colon..colon + 1, ".".to_owned())));
+        self.changes.extend(target.method_colon.map(|colon| (colon..colon + 1, ".".into())));
     }
 
     fn definition(&mut self, statement: &Statement, definition: &Definition, version: &Version) {
@@ -93,7 +93,7 @@ impl Edits {
                 self.insert(statement.bytes.end, format!(";__mw_value({},{})", value.id.0, name(target)))
             }
             Spelling::Function => {
-                self.changes.push((statement.bytes.start..statement.bytes.start + "function".len(), String::new()));
+                self.changes.push((statement.bytes.start..statement.bytes.start + "function".len(), Vec::new()));
                 self.spell_with_dot(target);
                 self.insert(value.bytes.start, "=");
                 self.record(value, version);
@@ -129,16 +129,12 @@ impl Edits {
     fn log(&mut self, action: &Action) {
         for write in &action.writes {
             match write {
-                Write::Key(table) => {
+                Write::Entry { at, table, key } => {
+                    self.insert(*at, [b" __mw_log(", &table[..], b",", key, b");"].concat())
+                }
+                Write::Through(table) => {
                     self.insert(table.start, " __mw_log(");
                     self.insert(table.end, ")");
-                }
-                Write::Global(at) => self.insert(*at, " __mw_log(_ENV)."),
-                Write::Declared { at, table, key } => {
-                    self.insert(
-                        *at,
-                        format!(";__mw_log({},'{}');", String::from_utf8_lossy(table), String::from_utf8_lossy(key)),
-                    );
                 }
             }
         }

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use tree_sitter::{Language, Parser};
 
 use crate::Error;
+use crate::mask::mask;
 
 /// Above what Lua's own limit of 200 levels can reach.
 const MAX_DEPTH: usize = 800;
@@ -108,23 +109,6 @@ pub struct Tree<'a> {
     entries: Vec<Entry>,
 }
 
-/// Hides what the grammar reads differently from Lua 5.4, and keeps every offset. Such bytes are valid only in
-/// strings and comments, whose text is taken from the original; `global` is a keyword of Lua 5.5.
-fn mask(text: &[u8]) -> Vec<u8> {
-    let plain = |byte: &u8| match byte {
-        b'\n' | b' '..=b'~' => *byte,
-        b'\t' | 0x0B | 0x0C => b' ',
-        _ => b'_',
-    };
-    let mut masked: Vec<_> = text.iter().map(plain).collect();
-    for index in 0..masked.len() {
-        if masked[index..].starts_with(b"global") {
-            masked[index] = b'G';
-        }
-    }
-    masked
-}
-
 impl<'a> Tree<'a> {
     pub fn parse(text: &'a [u8]) -> Result<Self, Error> {
         let (language, kinds) = &*GRAMMAR;
@@ -206,6 +190,13 @@ pub enum Suffix<'a> {
     Call(Node<'a>),
 }
 
+impl<'a> Suffix<'a> {
+    pub fn node(self) -> Node<'a> {
+        let (Self::Member(node) | Self::Method(node) | Self::Index(node) | Self::Call(node)) = self;
+        node
+    }
+}
+
 impl<'a> Node<'a> {
     fn entry(self) -> &'a Entry {
         &self.tree.entries[self.index]
@@ -244,6 +235,11 @@ impl<'a> Node<'a> {
     /// Its children other than keywords and punctuation.
     pub fn parts(self) -> impl Iterator<Item = Self> + Clone + use<'a> {
         self.children().filter(|child| child.kind() != Kind::Symbol)
+    }
+
+    /// Whether a node of one of these kinds is anywhere inside it.
+    pub fn contains(self, kinds: &[Kind]) -> bool {
+        self.tree.entries[self.index..self.entry().after as usize].iter().any(|entry| kinds.contains(&entry.kind))
     }
 
     pub fn child(self, kind: Kind) -> Option<Self> {

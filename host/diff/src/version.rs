@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::compare::{Comparison, statement_item};
-use crate::definers::{self, Definer, Definers};
+use crate::definers::{self, Definer, Definers, Parents};
 use crate::hash::{mix, of_bytes};
 use crate::identity::{self, Functions, Ids, function_item, pair_locals};
 use crate::model::{Change, Form, Id, Key, Kind, Origin, Place, Read, Root, Slot, Statement, Step, Value};
@@ -24,19 +24,22 @@ pub struct Version {
     pub(crate) syntax: Arc<Syntax>,
     /// Its top-level statements, in source order.
     pub statements: Vec<Statement>,
-    /// The statements of the version before that are gone (rule 10).
-    pub removed: Vec<Statement>,
+    /// The indexes of the statements of the version before that are gone (rule 10).
+    pub removed: Vec<usize>,
     /// The lines of functions that may continue one of several old ones. Those keep their bodies.
     pub ambiguous: Vec<u32>,
     /// The ids that nothing will ask about after this version is applied.
     pub expired: Vec<Id>,
-    /// Places whose definitions changed order, each with the one that was last.
-    pub reordered: Vec<(Place, Definer)>,
+    /// Places whose definitions changed order, each with them in their old order.
+    pub reordered: Vec<(Place, Vec<Definer>)>,
+    /// The values that now read a place, and the statements that now assign into one, after another of its definitions than they did.
+    pub rerouted: FxHashSet<Id>,
     /// Whether only comments and layout changed.
     pub is_same_code: bool,
     /// Whether it looks like the first part of a file that is still being written (rule 12).
     pub may_be_partial: bool,
     definers: Definers,
+    parents: Parents,
     words: FxHashSet<u64>,
     ids: Ids,
     departed_functions: Vec<(Arc<Syntax>, usize)>,
@@ -110,9 +113,14 @@ impl Version {
         String::from_utf8_lossy(text.strip_prefix(b"_ENV.").unwrap_or(&text)).into_owned()
     }
 
-    /// The definitions of `place` in source order, if it has several or has just lost one.
+    /// The definitions of `place` in source order, if it has several or has just lost a field.
     pub fn definers(&self, place: Place) -> &[Definer] {
         self.definers.get(&place).map_or(&[], Vec::as_slice)
+    }
+
+    /// The places on the way to one that has [`definers`](Self::definers), nearest first.
+    pub fn ancestors(&self, place: Place) -> impl Iterator<Item = Place> {
+        std::iter::successors(self.parents.get(&place), |place| self.parents.get(place)).copied()
     }
 
     /// Whether its top-level code has `word` as a name or as a string.
@@ -151,9 +159,11 @@ impl Version {
             ambiguous: Vec::new(),
             expired: Vec::new(),
             reordered: Vec::new(),
+            rerouted: FxHashSet::default(),
             is_same_code: false,
             may_be_partial: false,
             definers: Definers::default(),
+            parents: Parents::default(),
             ids,
             departed_functions: Vec::new(),
             departed_calls: Vec::new(),
@@ -163,7 +173,8 @@ impl Version {
         }
         version.number(&mut syntax);
         version.syntax = Arc::new(syntax);
-        version.definers = definers::find(&version.statements, &version.removed);
+        version.definers = definers::find(&version.statements);
+        version.parents = definers::parents(&version.statements, &version.definers);
         if let Some(old) = old {
             version.look_back(old);
         }
@@ -193,8 +204,8 @@ impl Version {
                 statement.change = Change::Ambiguous;
             }
         }
-        self.removed = unpaired(old.statements.len(), &matches).map(|index| old.statements[index].clone()).collect();
-        let registrations = self.removed.iter().filter(|gone| gone.signature.is_risky);
+        self.removed = unpaired(old.statements.len(), &matches).collect();
+        let registrations = self.removed.iter().map(|index| &old.statements[*index]).filter(|gone| gone.is_lasting());
         self.departed_calls.extend(registrations.map(|gone| (old.syntax.clone(), gone.clone())));
         self.pair_by_name(old, &mut functions);
         self.ambiguous = functions.ambiguous;
@@ -295,11 +306,14 @@ impl Version {
 
     fn look_back(&mut self, old: &Self) {
         self.expired = old.recorded().difference(&self.recorded()).copied().collect();
+        let routes = definers::routes(&old.statements, &old.definers);
+        let now = definers::routes(&self.statements, &self.definers);
+        self.rerouted = routes.into_iter().filter(|(id, route)| now.get(id) != Some(route)).map(|(id, _)| id).collect();
         for (place, before) in &old.definers {
             let position = |definer: &Definer| self.definers(*place).iter().position(|now| now.value == definer.value);
             let surviving: Vec<_> = before.iter().filter_map(position).collect();
             if !surviving.is_sorted() {
-                self.reordered.extend(before.last().map(|last| (*place, *last)));
+                self.reordered.push((*place, before.clone()));
             }
         }
     }

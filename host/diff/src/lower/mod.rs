@@ -51,6 +51,7 @@ impl Lowering<'_> {
                         root: Root::Export,
                         steps: Vec::new(),
                         place: Place::EXPORT,
+                        ancestors: Vec::new(),
                         method_colon: None,
                         bytes,
                         tokens,

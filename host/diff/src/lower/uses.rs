@@ -19,6 +19,13 @@ fn expression(scan: &Scan, node: Node, usage: Usage, uses: &mut Uses) {
             chain(scan, start, &suffixes, usage, uses);
         }
         Kind::Function | Kind::Declaration => uses.opaque = true,
+        Kind::Operation => {
+            let mut is_measured = false;
+            for child in node.children() {
+                expression(scan, child, if is_measured { Usage::Container } else { usage }, uses);
+                is_measured = child.is("#");
+            }
+        }
         Kind::Field => match node.field() {
             (Some(Suffix::Member(_)), value) => expression(scan, value, usage, uses),
             _ => node.parts().for_each(|part| expression(scan, part, usage, uses)),
@@ -54,7 +61,7 @@ fn path(scan: &Scan, start: Node, suffixes: &[Suffix], usage: Usage) -> Option<(
         None => usage,
         Some(Suffix::Call(_)) => Usage::Callee,
         Some(Suffix::Method(_)) => Usage::Receiver,
-        Some(_) => Usage::Operand,
+        Some(_) => Usage::Container,
     };
     Some((Read { origin, keys, usage }, taken))
 }
@@ -133,11 +140,9 @@ impl<'a> Effects<'a> {
                 targets
                     .into_iter()
                     .filter(|_| node.kind() == Kind::Assignment)
-                    .for_each(|target| self.assign(target, None));
+                    .for_each(|target| self.assign(target, node.bytes().start));
             }
-            Kind::Declaration if !node.text().starts_with(b"local") => {
-                self.assign(node.first(), Some(node.bytes().start))
-            }
+            Kind::Declaration if !node.text().starts_with(b"local") => self.assign(node.first(), node.bytes().start),
             Kind::Return => self.action.escapes = true,
             Kind::Jump if node.text().starts_with(b"::") => self.labels.push(node.first().text()),
             Kind::Jump if node.text().starts_with(b"goto") => self.gotos.push(node.first().text()),
@@ -176,40 +181,42 @@ impl<'a> Effects<'a> {
         }
     }
 
-    /// `declared_at` is where the `function` statement starts, if `target` is its name.
-    fn assign(&mut self, target: Node, declared_at: Option<usize>) {
+    /// `at` is where the statement starts.
+    fn assign(&mut self, target: Node, at: usize) {
         let (start, suffixes) = target.chain();
+        let quoted = |name: Node| [b"'", name.text(), b"'"].concat();
         let Some((last, table)) = suffixes.split_last() else {
-            match self.scan.token(start).role {
-                TokenRole::Local(local) => {
-                    let local = &self.scan.syntax.locals[local as usize];
-                    self.action.assigns.extend((local.owner == Owner::Module).then_some(local.id));
-                    self.only_fills &= local.owner != Owner::Module;
-                }
-                _ => {
-                    let declared =
-                        declared_at.map(|at| Write::Declared { at, table: b"_ENV".into(), key: start.text().into() });
-                    self.action.writes.push(declared.unwrap_or(Write::Global(start.bytes().start)));
-                    self.only_fills = false;
-                }
+            if let TokenRole::Local(local) = self.scan.token(start).role {
+                let local = &self.scan.syntax.locals[local as usize];
+                self.action.assigns.extend((local.owner == Owner::Module).then_some(local.id));
+                self.only_fills &= local.owner != Owner::Module;
+            } else {
+                self.action.writes.push(Write::Entry { at, table: b"_ENV".into(), key: quoted(start) });
+                self.only_fills = false;
             }
             return;
         };
         self.fill(start, table);
         chain(self.scan, start, table, Usage::Receiver, &mut self.action.uses);
-        let (Suffix::Member(name) | Suffix::Method(name) | Suffix::Index(name) | Suffix::Call(name)) = *last;
+        let name = last.node();
         if matches!(last, Suffix::Index(_)) {
             self.read(name);
         }
         // The table's text ends at the `.`, `:` or `[` before the last key.
         let opener = target.children().take_while(|child| child.index < name.index).last().unwrap_or(name);
         let bytes = target.bytes().start..opener.bytes().start;
-        self.action.writes.push(match declared_at {
-            Some(at) => {
-                let names: Vec<_> = target.parts().take(suffixes.len()).map(Node::text).collect();
-                Write::Declared { at, table: names.join(&b'.'), key: name.text().into() }
-            }
-            None => Write::Key(bytes),
+        let key = if matches!(last, Suffix::Index(_)) { name.text().into() } else { quoted(name) };
+        let is_declared = target.parent().kind() == Kind::Declaration;
+        let is_plain =
+            !target.contains(&[Kind::Arguments, Kind::Function, Kind::Table]) && !target.text().contains(&b'\n');
+        self.action.writes.push(match (is_declared, is_plain) {
+            (true, _) => Write::Entry {
+                at,
+                table: target.parts().take(suffixes.len()).map(Node::text).collect::<Vec<_>>().join(&b'.'),
+                key,
+            },
+            (_, true) => Write::Entry { at, table: target.text()[..bytes.len()].into(), key },
+            _ => Write::Through(bytes),
         });
     }
 }

@@ -139,7 +139,7 @@ fn table(scan: &Scan, node: Node, place: Place) -> Option<Value> {
 }
 
 fn step(scan: &Scan, suffix: Suffix) -> Step {
-    let (Suffix::Member(node) | Suffix::Method(node) | Suffix::Index(node) | Suffix::Call(node)) = suffix;
+    let node = suffix.node();
     key(suffix).map_or_else(|| Step::Computed(Box::new(plain(scan, &[node], Place(0)))), Step::Key)
 }
 
@@ -154,11 +154,9 @@ pub fn target(scan: &Scan, node: Node) -> Target {
             steps.push(Step::Key(Key::Name(start.text().into())));
             cell(environment)
         }
+        _ if after_calls == 0 => Root::Unrecorded,
         _ => {
-            let last = match suffixes[..after_calls].last() {
-                Some(Suffix::Call(arguments)) => *arguments,
-                _ => start,
-            };
+            let last = suffixes[after_calls - 1].node();
             let mut uses = Uses::default();
             uses::chain(scan, start, &suffixes[..after_calls], Usage::Operand, &mut uses);
             let (bytes, tokens) =
@@ -168,12 +166,8 @@ pub fn target(scan: &Scan, node: Node) -> Target {
     };
     steps.extend(suffixes[after_calls..].iter().map(|suffix| step(scan, *suffix)));
     let method_colon = node.children().find(|child| after_calls == 0 && child.is(":")).map(|colon| colon.bytes().start);
-    Target {
-        root,
-        steps,
-        place: scan.path(start, &suffixes),
-        method_colon,
-        bytes: node.bytes(),
-        tokens: scan.tokens(node),
-    }
+    let mut ancestors = vec![scan.path(start, &[])];
+    suffixes.iter().for_each(|suffix| ancestors.push(scan.step(ancestors[ancestors.len() - 1], *suffix)));
+    let place = ancestors.pop().expect("it has at least the start");
+    Target { root, steps, place, ancestors, method_colon, bytes: node.bytes(), tokens: scan.tokens(node) }
 }

@@ -10,7 +10,7 @@ use super::table::{Classes, Member, Members};
 use crate::plugins::model::{Basic, Role, TypeRef, Use};
 
 fn with_article(noun: &str) -> String {
-    format!("{} {noun}", if noun.starts_with(['A', 'E', 'I', 'O', 'U']) { "an" } else { "a" })
+    format!("{} {noun}", if noun.starts_with(['A', 'E', 'I', 'O']) { "an" } else { "a" })
 }
 
 /// `value` is no `basic`.

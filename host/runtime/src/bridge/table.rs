@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::rc::Rc;
 
 use moonwire_vm::{Anchored, GateSlot, Native, Str};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::class::{Class, TEMPORARY};
 use super::convert::cold;
@@ -53,13 +53,21 @@ impl Members {
         by_name: FxHashMap<Box<[u8]>, Member>,
         mut intern: impl FnMut(&[u8]) -> Result<Option<Str<'static>>, E>,
     ) -> Result<Self, E> {
-        let mut entries = vec![(0, Member::Absent); (by_name.len() * 4).next_power_of_two()].into_boxed_slice();
+        let mut keyed = Vec::new();
         for (name, member) in &by_name {
-            if let Some(key) = intern(name)? {
-                let probes = (key.hash() as usize..).map(|index| index & (entries.len() - 1));
-                let free = probes.into_iter().find(|index| entries[*index].0 == 0).unwrap_or_default();
-                entries[free] = (key.address(), member.clone());
-            }
+            keyed.extend(intern(name)?.map(|key| (key, member)));
+        }
+        // Lua's hashes differ from run to run. A class of usual size gets a table in which none collide.
+        let least = (keyed.len() * 4).next_power_of_two();
+        let is_perfect = |len: &usize| {
+            keyed.iter().map(|(key, _)| key.hash() as usize & (len - 1)).collect::<FxHashSet<_>>().len() == keyed.len()
+        };
+        let len =
+            (0..4).map(|doublings| least << doublings).take_while(|len| *len <= 1024).find(is_perfect).unwrap_or(least);
+        let mut entries = vec![(0, Member::Absent); len].into_boxed_slice();
+        for (key, member) in keyed {
+            let free = (key.hash() as usize..).map(|index| index & (len - 1)).find(|index| entries[*index].0 == 0);
+            entries[free.unwrap_or_default()] = (key.address(), member.clone());
         }
         Ok(Self { entries, is_object: class.is_object, class, by_name })
     }

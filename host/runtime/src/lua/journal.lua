@@ -101,7 +101,7 @@ return function()
 
   function journal.log(holder, key)
     if key ~= nil then
-      note_entry(holder, key)
+      pcall(note_entry, holder, key) -- if that fails, so will the assignment, with its own line
       return nil
     end
     return setmetatable({}, {

@@ -47,8 +47,7 @@ impl Lineage {
 
 impl Module {
     pub fn new(vm: &Vm, support: &Support, name: &str, file: String, origin: Origin) -> Result<Self> {
-        let (record, bodies) = (vm.lua().create_table()?, vm.lua().create_table()?);
-        bodies.set_metatable(Some(support.weak_keys.clone()))?;
+        let (record, bodies) = (vm.lua().create_table()?, support.weak_table(vm)?);
         let version = RefCell::new(Err("this runtime was made without reload".to_owned()));
         Ok(Self {
             name: name.to_owned(),

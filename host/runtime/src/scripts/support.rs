@@ -16,7 +16,7 @@ pub struct Support {
     /// Gives a function that captures a new local.
     pub new_variable: Function,
     /// The metatable of a table with weak keys.
-    pub weak_keys: Table,
+    weak_keys: Table,
     /// `package.loaded`.
     pub loaded: Table,
     /// The addresses of the functions of `math` and `string` that always give the same for the same.
@@ -43,5 +43,11 @@ impl Support {
             loaded,
             pure,
         })
+    }
+
+    pub fn weak_table(&self, vm: &Vm) -> Result<Table> {
+        let table = vm.lua().create_table()?;
+        table.set_metatable(Some(self.weak_keys.clone()))?;
+        Ok(table)
     }
 }

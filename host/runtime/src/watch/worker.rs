@@ -82,7 +82,10 @@ impl Worker {
             }
             for subject in ready {
                 match subject {
-                    Subject::Script(path) => self.saves.read(&path),
+                    Subject::Script(path) => {
+                        self.track(&path);
+                        self.saves.read(&path);
+                    }
                     Subject::Plugin(path) => self
                         .loader
                         .load_if_changed(&path)
@@ -103,17 +106,17 @@ impl Worker {
             Message::System(_) => self.folders.tops().iter().for_each(|top| self.event(EventKind::Any, top)),
             Message::Running(path, baseline) => {
                 if self.saves.run(path.clone(), baseline) {
-                    self.track(path);
+                    self.look_at(path);
                 }
             }
             Message::Wanted(path, held) => {
                 self.saves.want(path.clone(), held);
-                self.track(path);
+                self.look_at(path);
             }
             Message::CompareAgain(paths) => {
                 for path in paths {
                     self.saves.force(&path);
-                    self.unread.entry(Subject::Script(path)).or_insert_with(Instant::now);
+                    self.look_at(path);
                 }
             }
             Message::KeepTogether(paths) => self.saves.keep_together(&paths.into()),
@@ -124,15 +127,20 @@ impl Worker {
         true
     }
 
-    /// Watches a script, and reads it once, because it may have been saved since it was loaded.
-    fn track(&mut self, path: PathBuf) {
-        let link = resolve(path.parent().unwrap_or(&path)).join(path.file_name().unwrap_or_default());
-        for resolved in [link, resolve(&path)] {
+    /// Has a script read, because it may have been saved since it was loaded or compared.
+    fn look_at(&mut self, path: PathBuf) {
+        self.track(&path);
+        self.unread.entry(Subject::Script(path)).or_insert_with(Instant::now);
+    }
+
+    /// Watches wherever a script's path leads now.
+    fn track(&mut self, path: &PathBuf) {
+        let link = resolve(path.parent().unwrap_or(path)).join(path.file_name().unwrap_or_default());
+        for resolved in [link, resolve(path)] {
             self.folders.add(resolved.parent().unwrap_or(&resolved));
             let scripts = self.scripts.entry(resolved).or_default();
-            scripts.extend((!scripts.contains(&path)).then(|| path.clone()));
+            scripts.extend((!scripts.contains(path)).then(|| path.clone()));
         }
-        self.unread.entry(Subject::Script(path)).or_insert_with(Instant::now);
     }
 
     fn event(&mut self, kind: EventKind, path: &Path) {

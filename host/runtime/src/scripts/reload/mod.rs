@@ -27,6 +27,7 @@ use moonwire_diff::Version;
 use moonwire_vm::Vm;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::functions::Bodies;
 use self::scope::Scope;
 use self::transaction::Transaction;
 use super::module::Module;
@@ -38,12 +39,15 @@ type Plan = (Rc<Module>, Arc<Version>);
 /// Applies `plans` as one batch. Values that the other `loaded` modules derived from edited ones follow.
 pub fn apply(vm: &Vm, support: &Support, plans: &[Plan], loaded: Vec<Rc<Module>>) -> Result<Report> {
     let mut transaction = Transaction::begin(vm, support)?;
-    if let Err(error) = run(&mut transaction, plans, loaded) {
-        transaction.roll_back();
-        return Err(error);
-    }
-    let mut report = transaction.commit();
-    for (module, plan) in plans {
+    let bodies = match run(&mut transaction, plans, loaded) {
+        Ok(bodies) => bodies,
+        Err(error) => return transaction.roll_back().and(Err(error)),
+    };
+    let mut report = transaction.report;
+    for ((module, plan), bodies) in plans.iter().zip(bodies) {
+        if let Err(error) = bodies.move_lines(vm, module, plan) {
+            log::warn!("tracebacks may show old lines of {}: {error}", module.file);
+        }
         report.files.push(module.file.clone());
         _ = module.version.replace(Ok(plan.clone()));
         for id in &plan.expired {
@@ -57,11 +61,10 @@ pub fn apply(vm: &Vm, support: &Support, plans: &[Plan], loaded: Vec<Rc<Module>>
     Ok(report)
 }
 
-fn run(transaction: &mut Transaction, plans: &[Plan], loaded: Vec<Rc<Module>>) -> Result<()> {
+fn run(transaction: &mut Transaction, plans: &[Plan], loaded: Vec<Rc<Module>>) -> Result<Vec<Bodies>> {
     // Bodies first, so that a statement which runs calls the new code.
-    for (module, plan) in plans {
-        functions::swap(&mut Scope::new(transaction, module, plan, true))?;
-    }
+    let swap = |(module, plan): &Plan| functions::swap(&mut Scope::new(transaction, module, plan, true));
+    let bodies = plans.iter().map(swap).collect::<Result<_>>()?;
     let planned: FxHashMap<_, _> = plans.iter().map(|(module, plan)| (&*module.name, plan)).collect();
     for module in in_dependency_order(plans, loaded) {
         let running = module.version.borrow().clone();
@@ -73,7 +76,7 @@ fn run(transaction: &mut Transaction, plans: &[Plan], loaded: Vec<Rc<Module>>) -
             _ => {}
         }
     }
-    Ok(())
+    Ok(bodies)
 }
 
 /// The order in which the modules finished loading. An edit may have made one require a later one of its batch,

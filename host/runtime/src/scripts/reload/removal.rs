@@ -1,7 +1,7 @@
 //! Takes away what a statement defined, when it is deleted or its branch is no longer taken (rule 10).
 
 use mlua::Value;
-use moonwire_diff::{Definition, Kind, Root, Statement};
+use moonwire_diff::{Definer, Definition, Kind, Place, Root, Statement};
 
 use super::scope::Scope;
 use super::status::Status;
@@ -12,38 +12,41 @@ use crate::scripts::support::Result;
 pub const MOVES_RETURN: &str = "this edit changes where the module returns, which needs a restart";
 
 pub fn of_deleted(scope: &mut Scope) -> Result<()> {
-    // Last first, so that the path of each still leads where it did.
-    for statement in scope.version.removed.iter().rev() {
-        if Status::of(scope, statement)? == Status::Ran {
-            withdraw(scope, statement, "was deleted")?;
+    // In the old version, and last first, so that the path of each leads where it did.
+    let running = scope.module.version.borrow().clone();
+    if let Ok(old) = running {
+        let mut before = Scope::new(scope.transaction, scope.module, &old, false);
+        for statement in scope.version.removed.iter().rev().map(|index| &old.statements[*index]) {
+            before.position = Some(statement.position());
+            if Status::of(&before, statement)? == Status::Ran {
+                withdraw(&mut before, statement, "was deleted")?;
+            }
         }
     }
-    for (place, last) in &scope.version.reordered {
-        let (made, now_last) = (scope.module.result(last.value, last.result)?, scope.definers(*place)?.pop());
-        let defining = scope
-            .version
-            .statements
-            .iter()
-            .filter_map(|it| if let Kind::Definition(it) = &it.kind { Some(&it.targets) } else { None });
-        let (Some(target), Some(now_last)) = (defining.flatten().find(|target| target.place == *place), now_last)
-        else {
-            continue;
-        };
-        let trail = scope.locate(target)?;
-        if let Some(end) = trail.end.as_ref().filter(|_| same(&trail.value, &made)) {
-            let value = scope.module.result(now_last.value, now_last.result)?;
-            scope.transaction.store(end, &value)?;
-            scope.changed(&trail.locations, end, &made, &value);
-        }
+    scope.version.reordered.iter().try_for_each(|(place, before)| reorder(scope, *place, before))
+}
+
+/// Gives a place the value of the definition that is now its last (rule 6).
+fn reorder(scope: &mut Scope, place: Place, before: &[Definer]) -> Result<()> {
+    let now = scope.definers(place, usize::MAX)?;
+    let was_last = before.iter().rfind(|old| now.iter().any(|definer| definer.value == old.value));
+    let mut targets = scope.version.statements.iter().flat_map(|statement| match &statement.kind {
+        Kind::Definition(definition) => &definition.targets[..],
+        _ => &[],
+    });
+    let (Some(was_last), Some(last), Some(target)) = (was_last, now.last(), targets.find(|it| it.place == place)) else { return Ok(()) };
+    let (trail, made) = (scope.locate(target)?, scope.module.result(was_last.value, was_last.result)?);
+    if let Some(end) = trail.end.as_ref().filter(|_| same(&trail.value, &made)) {
+        let value = scope.module.result(last.value, last.result)?;
+        scope.transaction.store(end, &value)?;
+        scope.changed(&trail.locations, end, &made, &value);
+        scope.transaction.changes.pin(end);
     }
     Ok(())
 }
 
 pub fn of_abandoned(scope: &mut Scope, statement: &Statement) -> Result<()> {
-    (if statement.is_lasting() { Status::Dormant } else { Status::Unrun }).record(scope, statement)?;
-    let position = scope.position.take();
     withdraw(scope, statement, "is in a branch that is no longer taken")?;
-    scope.position = position;
     match &statement.kind {
         Kind::Condition(value) => scope.forget(value),
         _ => Ok(()),
@@ -51,6 +54,7 @@ pub fn of_abandoned(scope: &mut Scope, statement: &Statement) -> Result<()> {
 }
 
 fn withdraw(scope: &mut Scope, statement: &Statement, why: &str) -> Result<()> {
+    (if statement.is_lasting() { Status::Dormant } else { Status::Unrun }).record(scope, statement)?;
     match &statement.kind {
         Kind::Definition(definition) if definition.is_return() => Err(scope.refusal(statement.line, MOVES_RETURN)),
         Kind::Definition(definition) if !definition.is_fixed && !definition.appends => {
@@ -71,7 +75,7 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
     let value = &definition.value;
     let mut has_left = false;
     for (index, target) in definition.targets.iter().enumerate() {
-        let survivor = scope.definers(target.place)?.pop();
+        let survivor = scope.definers(target.place, value.position())?.pop();
         // A local goes out of scope, and old bodies that still use it must find it as it was.
         if matches!((&target.root, &target.steps[..], &survivor), (Root::Cell(_), [], None)) {
             has_left = true;
@@ -83,7 +87,7 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
         let replacement = match (&trail.end, survivor) {
             (Some(_), Some(other)) => scope.module.result(other.value, other.result)?,
             (Some(_), None) if !is_cumulative => Value::Nil,
-            (None, _) if trail.holder.is_nil() => continue,
+            (None, _) if trail.holder.is_nil() && !matches!(target.root, Root::Unrecorded) => continue,
             _ => {
                 scope.skip(
                     statement.line,
@@ -98,7 +102,15 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
         let Some(end): Option<&Location> = trail.end.as_ref() else { continue };
         if same(&scope.transaction.load(end)?, &made) {
             scope.transaction.store(end, &replacement)?;
+            // Deletions come first, so the definitions that are passed afterwards may well be earlier ones.
+            scope.transaction.changes.pin(end);
             has_left = true;
+            if replacement.is_table() {
+                scope.skip(
+                    statement.line,
+                    format!("`{}` is its earlier table again, with whatever was put in it since", statement.label),
+                );
+            }
         } else if survivor.is_none() {
             continue;
         }

@@ -50,13 +50,21 @@ impl<'a, 'b> Scope<'a, 'b> {
         if self.is_edited { change } else { Change::Same }
     }
 
+    /// Whether nothing has happened that unedited code could depend on.
+    pub fn is_quiet(&self) -> bool {
+        self.transaction.changes.is_empty() && (!self.is_edited || self.version.rerouted.is_empty())
+    }
+
     pub fn note(&self, line: u32, reason: impl Into<String>) -> Note {
         Note { file: self.module.file.clone(), line, reason: reason.into() }
     }
 
     pub fn skip(&mut self, line: u32, reason: impl Into<String>) {
         let note = self.note(line, reason);
-        self.transaction.report.skipped.push(note);
+        // One statement may be left undone for several reasons, and the first is enough.
+        if self.transaction.report.skipped.last().is_none_or(|last| (&last.file, last.line) != (&note.file, line)) {
+            self.transaction.report.skipped.push(note);
+        }
     }
 
     pub fn refusal(&self, line: u32, reason: &str) -> ScriptError {
@@ -96,27 +104,43 @@ impl<'a, 'b> Scope<'a, 'b> {
         Variable::new(self.capture(cell)?).ok_or_else(|| ScriptError::new("the record of a top-level local is damaged"))
     }
 
-    /// The definitions of `place` that have run.
-    pub fn definers(&self, place: Place) -> Result<Vec<Definer>> {
+    fn has_run(&self, definer: &Definer) -> Result<bool> {
+        let started = matches!(self.module.recorded(definer.statement)?, Some(Value::Boolean(true)));
+        Ok(started && self.module.recorded(definer.value)?.is_some())
+    }
+
+    /// The definitions of `place` that have run, on the table that its path led to at `position`.
+    pub fn definers(&self, place: Place, position: usize) -> Result<Vec<Definer>> {
+        let (all, mut span) = (self.version.definers(place), 0..usize::MAX);
+        for holder in
+            self.version.ancestors(place).take_while(|_| !all.is_empty()).flat_map(|it| self.version.definers(it))
+        {
+            if span.contains(&holder.position) && self.has_run(holder)? {
+                *(if holder.position <= position { &mut span.start } else { &mut span.end }) = holder.position;
+            }
+        }
         let mut ran = Vec::new();
-        for definer in self.version.definers(place) {
-            let started = matches!(self.module.recorded(definer.statement)?, Some(Value::Boolean(true)));
-            ran.extend((started && self.module.recorded(definer.value)?.is_some()).then_some(*definer));
+        for definer in all.iter().filter(|definer| span.contains(&definer.position)) {
+            ran.extend(self.has_run(definer)?.then_some(*definer));
         }
         Ok(ran)
     }
 
     /// Whether a definition after `value` has the last word on `place` (rule 6).
     pub fn is_overridden(&self, place: Place, value: &diff::Value) -> Result<bool> {
-        Ok(self.definers(place)?.last().is_some_and(|last| last.position > value.position() && last.value != value.id))
+        Ok(self
+            .definers(place, value.position())?
+            .last()
+            .is_some_and(|last| last.position > value.position() && last.value != value.id))
     }
 
     /// What `place` held when the statement at hand first ran, if that or a later one has defined it again.
-    pub fn earlier_value(&self, place: Place) -> Result<Option<Value>> {
+    /// With `in_any_case`, also if none has.
+    pub fn earlier_value(&self, place: Place, in_any_case: bool) -> Result<Option<Value>> {
         let Some(position) = self.position else { return Ok(None) };
-        let definers = self.definers(place)?;
+        let definers = self.definers(place, position)?;
         let earlier = definers.partition_point(|definer| definer.statement_position < position);
-        let last_earlier = definers[..earlier].last().filter(|_| earlier < definers.len());
+        let last_earlier = definers[..earlier].last().filter(|_| in_any_case || earlier < definers.len());
         last_earlier.map(|definer| self.module.result(definer.value, definer.result)).transpose()
     }
 
@@ -150,7 +174,9 @@ impl<'a, 'b> Scope<'a, 'b> {
                 trail.locations.push(Location::Entry(base, key.clone()));
             }
         }
-        if let Some(earlier) = place.map(|place| self.earlier_value(place)).transpose()?.flatten() {
+        if let Some(earlier) =
+            place.map(|place| self.earlier_value(place, !trail.overtaken.is_empty())).transpose()?.flatten()
+        {
             trail.overtaken.push((location.clone(), earlier.clone()));
             trail.value = earlier;
         }
@@ -169,15 +195,14 @@ impl<'a, 'b> Scope<'a, 'b> {
 
     /// Follows a path that is read. No Lua code runs.
     pub fn follow(&self, read: &Read) -> Result<Trail> {
-        let (start, mut place) = match &read.origin {
-            Origin::Cell(cell) => (Location::Variable(self.capture(*cell)?), Some(Place::cell(*cell))),
-            Origin::Module(name) => (self.export(name)?, None),
+        let start = match &read.origin {
+            Origin::Cell(cell) => Location::Variable(self.capture(*cell)?),
+            Origin::Module(name) => self.export(name)?,
         };
-        let mut trail = Trail::default();
-        self.arrive(&mut trail, start, place)?;
+        let (mut trail, mut places) = (Trail::default(), read.places());
+        self.arrive(&mut trail, start, places.next())?;
         for key in &read.keys {
-            place = place.map(|place| place.key(key));
-            self.advance(&mut trail, self.key(key)?, place)?;
+            self.advance(&mut trail, self.key(key)?, places.next())?;
         }
         Ok(trail)
     }
@@ -191,6 +216,7 @@ impl<'a, 'b> Scope<'a, 'b> {
                 self.arrive(&mut trail, Location::Variable(self.capture(*cell)?), place)?;
             }
             Root::Value(value) => trail.value = self.module.result(value.id, 0)?,
+            Root::Unrecorded => {}
             Root::Export => self.arrive(&mut trail, self.export(self.module.name.as_bytes())?, None)?,
         }
         for step in &target.steps {

@@ -10,8 +10,8 @@ use super::transaction::{Identity, Location, same};
 use super::values::{self, Outcome};
 use crate::scripts::support::Result;
 
-/// A definition whose value is computed, and not yet stored.
-type Pending<'a> = (&'a Statement, &'a Definition, Outcome);
+/// A definition that has been looked at, with its new value if it has one that is yet to be stored.
+type Pending<'a> = (&'a Statement, &'a Definition, Option<Outcome>);
 
 pub fn run(scope: &mut Scope) -> Result<()> {
     let statements = &scope.version.statements;
@@ -88,18 +88,12 @@ fn visit<'a>(scope: &mut Scope, statement: &'a Statement, jumps: bool, pending: 
         Status::Dormant => Status::Ran.record(scope, statement).map(|()| false)?,
         Status::Ran => false,
     };
-    if !is_first_run
-        && change == Change::Same
-        && scope.transaction.changes.is_empty()
-        && !(scope.is_edited && statement.touched)
-    {
+    if !is_first_run && change == Change::Same && scope.is_quiet() && !(scope.is_edited && statement.touched) {
         return Ok(());
     }
     match &statement.kind {
         Kind::Definition(definition) => {
-            pending.extend(
-                define(scope, statement, definition, is_first_run)?.map(|outcome| (statement, definition, outcome)),
-            );
+            pending.push((statement, definition, define(scope, statement, definition, is_first_run)?));
         }
         Kind::Condition(value) if is_first_run || change != Change::Same => {
             values::compute(scope, value, true)?;
@@ -187,6 +181,17 @@ fn define(
             .enumerate()
             .all(|(index, live)| live.as_ref().is_some_and(|live| same(live, old.get(index).unwrap_or(&Value::Nil))))
     };
+    let on_the_way = &trail.locations[..trail.locations.len() - usize::from(trail.end.is_some())];
+    let is_rerouted = scope.is_edited
+        && scope.version.rerouted.contains(&statement.id)
+        && !is_unplayed(&values::old_results(scope, value)?);
+    if scope.change(value.change) != Change::Edited
+        && (is_rerouted || on_the_way.iter().any(|it| scope.transaction.changes.before(it).is_some()))
+    {
+        let reason =
+            format!("`{}` was set in a table that this path no longer leads to, and is not set again", statement.label);
+        scope.skip(statement.line, reason);
+    }
     if definition.appends
         && scope.change(value.change) == Change::Edited
         && !is_unplayed(&values::old_results(scope, value)?)
@@ -194,17 +199,23 @@ fn define(
         withhold(scope, statement, "appended an item that the program has since moved or changed")?;
         return Ok(None);
     }
-    let outcome = values::update(scope, value, &statement.label, &trail.locations, is_unplayed)?;
-    if let (None, Some(end), [_, _, ..]) = (&outcome, &trail.end, scope.version.definers(target.place)) {
-        // From here on the place holds what it always did, whatever an earlier definition now gives it.
-        scope.transaction.changes.unmark(end);
+    values::update(scope, value, &statement.label, &trail.locations, is_unplayed)
+}
+
+/// After an unchanged definition its places hold what they always did, whatever an earlier one now gives them.
+fn pass(scope: &mut Scope, definition: &Definition) -> Result<()> {
+    for target in definition.targets.iter().filter(|target| scope.version.definers(target.place).len() > 1) {
+        if let Some(end) = scope.locate(target)?.end {
+            scope.transaction.changes.unmark(&end);
+        }
     }
-    Ok(outcome)
+    Ok(())
 }
 
 const REPLACES_EXPORT: &str = "this edit would replace the value that `require` returned, which needs a restart";
 
 fn store(scope: &mut Scope, (statement, definition, outcome): Pending) -> Result<()> {
+    let Some(outcome) = outcome else { return pass(scope, definition) };
     let is_first_run = Status::of(scope, statement)? != Status::Ran;
     for (index, target) in definition.targets.iter().enumerate() {
         let (old, new) = outcome.at(index);

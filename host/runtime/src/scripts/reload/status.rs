@@ -12,7 +12,7 @@ pub enum Status {
     /// It has not run.
     Unrun,
     Ran,
-    /// It has run and its work lasts, but its branch is no longer taken.
+    /// It has run and its work lasts, but it was deleted or its branch is no longer taken.
     Dormant,
     /// A reload would have run it, and did not.
     Withheld,

@@ -62,6 +62,8 @@ impl Location {
 pub struct Changes {
     /// With what each held before.
     locations: FxHashMap<(usize, Identity), Identity>,
+    /// Those that no later definition makes good again.
+    pinned: FxHashSet<(usize, Identity)>,
     /// The tables that have a changed entry, at any depth.
     tables: FxHashSet<usize>,
     /// The keys and module names through which they are reached.
@@ -83,7 +85,14 @@ impl Changes {
     }
 
     pub fn unmark(&mut self, location: &Location) {
-        self.locations.remove(&location.identity());
+        let identity = location.identity();
+        if !self.pinned.contains(&identity) {
+            self.locations.remove(&identity);
+        }
+    }
+
+    pub fn pin(&mut self, location: &Location) {
+        self.pinned.insert(location.identity());
     }
 
     /// What the location held before, if it has changed.
@@ -125,16 +134,14 @@ pub struct Transaction<'a> {
     pub journal: Table,
     pub changes: Changes,
     pub report: Report,
-    /// Each prototype that was forwarded, with its successor before.
-    forwarded: Vec<(Body, Option<Body>)>,
-    /// Each prototype that takes another's line numbers at the commit.
-    pub relined: Vec<(Body, Body)>,
+    /// Each prototype that was forwarded, as a weak key, with its successor before or `false`.
+    forwarded: Table,
 }
 
 impl<'a> Transaction<'a> {
     pub fn begin(vm: &'a Vm, support: &'a Support) -> Result<Self> {
-        let (changes, report, forwarded, relined) = Default::default();
-        Ok(Self { vm, support, journal: vm.call(&support.new_journal, ())?, changes, report, forwarded, relined })
+        let (journal, forwarded) = (vm.call(&support.new_journal, ())?, support.weak_table(vm)?);
+        Ok(Self { vm, support, journal, changes: Changes::default(), report: Report::default(), forwarded })
     }
 
     /// Calls a function of the journal.
@@ -160,23 +167,20 @@ impl<'a> Transaction<'a> {
         }
     }
 
-    pub fn forward(&mut self, old: &Body, successor: &Body) -> Result<()> {
-        self.forwarded.push((old.clone(), old.successor(self.vm)?));
+    pub fn forward(&self, old: &Body, successor: &Body) -> Result<()> {
+        let before =
+            old.successor(self.vm)?.map_or(Value::Boolean(false), |before| Value::Function(before.function().clone()));
+        self.forwarded.raw_set(old.function(), before)?;
         old.set_successor(self.vm, Some(successor));
         Ok(())
     }
 
-    pub fn roll_back(self) {
-        self.forwarded.iter().rev().for_each(|(body, before)| body.set_successor(self.vm, before.as_ref()));
-        if let Err(error) = self.logged("undo", ()) {
-            log::error!("a failed reload could not be taken back whole: {error}");
-        }
-    }
-
-    pub fn commit(self) -> Report {
-        if let Err(error) = self.relined.iter().try_for_each(|(body, twin)| body.copy_lines(self.vm, twin)) {
-            log::warn!("tracebacks may show old line numbers: {error}");
-        }
-        self.report
+    pub fn roll_back(self) -> Result<()> {
+        self.forwarded.for_each(|old: Function, before: Value| {
+            let before = before.as_function().cloned().and_then(Body::new);
+            Body::new(old).inspect(|old| old.set_successor(self.vm, before.as_ref()));
+            Ok(())
+        })?;
+        self.logged("undo", ())
     }
 }

@@ -1,7 +1,7 @@
 //! Brings a value up to date: edited ones run (rule 6), tables are edited in place (7), and derived ones follow (8).
 
 use mlua::{Table, Value};
-use moonwire_diff::{self as diff, Change, Field, Form, Key, Origin, Place, Read, Slot, Step, Usage, Uses};
+use moonwire_diff::{self as diff, Change, Field, Form, Key, Place, Read, Slot, Step, Usage, Uses};
 use moonwire_vm::HeapMark;
 
 use super::lists::{self, Item};
@@ -74,9 +74,7 @@ pub fn stale_read<'a>(scope: &Scope, uses: &'a Uses) -> Result<Option<&'a Read>>
     let changes = &scope.transaction.changes;
     for read in uses.reads.iter().filter(|_| !changes.is_empty()) {
         let trail = scope.follow(read)?;
-        let only_requires =
-            matches!(read.origin, Origin::Module(_)) && read.keys.is_empty() && read.usage == Usage::Operand;
-        let looks_inside = matches!(read.usage, Usage::Operand | Usage::Argument) && !only_requires;
+        let looks_inside = matches!(read.usage, Usage::Container | Usage::Argument);
         if trail.locations.iter().any(|location| changes.before(location).is_some())
             || (looks_inside && changes.is_touched(&trail.value))
         {
@@ -84,6 +82,10 @@ pub fn stale_read<'a>(scope: &Scope, uses: &'a Uses) -> Result<Option<&'a Read>>
         }
     }
     Ok(None)
+}
+
+fn may_differ(scope: &Scope, value: &diff::Value) -> Result<bool> {
+    Ok((scope.is_edited && scope.version.rerouted.contains(&value.id)) || stale_read(scope, &value.uses)?.is_some())
 }
 
 /// Reports unedited code that used a value which has changed, and that cannot run again.
@@ -107,15 +109,15 @@ fn is_repeatable(scope: &Scope, value: &diff::Value) -> Result<bool> {
             Usage::Callee => scope.transaction.support.pure.contains(&found.to_pointer().addr()),
             Usage::Receiver => found.is_string(),
             Usage::Argument => !found.is_function(),
-            Usage::Operand => true,
+            Usage::Operand | Usage::Container => true,
         };
     }
-    Ok(repeatable && (!builds_on(value, value.place) || scope.earlier_value(value.place)?.is_some()))
+    Ok(repeatable && (!builds_on(value, value.place) || scope.earlier_value(value.place, false)?.is_some()))
 }
 
 /// Whether a value is computed from what was in `place` before.
 pub fn builds_on(value: &diff::Value, place: Place) -> bool {
-    value.uses.reads.iter().any(|read| read.place() == Some(place))
+    value.uses.reads.iter().any(|read| read.places().last() == Some(place))
 }
 
 /// Updates a value that has run before. Returns its new results if the caller is to store them.
@@ -149,10 +151,10 @@ pub fn update(
         (_, Form::Table(fields)) => {
             report_stale(scope, &value.uses, value.line, label)?;
             if let Some(Value::Table(table)) = old.first() {
-                edit_table(scope, table, fields, label, path)?;
+                edit_table(scope, table, fields, value.position(), label, path)?;
             }
         }
-        (_, Form::Plain) if !old.is_empty() && stale_read(scope, &value.uses)?.is_some() => {
+        (_, Form::Plain) if !old.is_empty() && may_differ(scope, value)? => {
             if !is_repeatable(scope, value)? {
                 report_stale(scope, &value.uses, value.line, label)?;
             } else if is_unplayed(&old) || scope.is_overridden(value.place, value)? {
@@ -166,7 +168,7 @@ pub fn update(
 
 fn needs_a_look(scope: &Scope, field: &Field) -> bool {
     let reads = field.value.has_reads || matches!(field.slot, Slot::Keyed(Step::Computed(_)));
-    scope.change(field.value.change) != Change::Same || (reads && !scope.transaction.changes.is_empty())
+    scope.change(field.value.change) != Change::Same || (reads && !scope.is_quiet())
 }
 
 fn locate(scope: &Scope, table: &Table, field: &Field) -> Result<Option<Location>> {
@@ -190,9 +192,16 @@ fn field_label(outer: &str, field: &Field, item: usize) -> String {
     }
 }
 
-fn edit_table(scope: &mut Scope, table: &Table, plan: &diff::Table, label: &str, path: &[Location]) -> Result<()> {
+fn edit_table(
+    scope: &mut Scope,
+    table: &Table,
+    plan: &diff::Table,
+    position: usize,
+    label: &str,
+    path: &[Location],
+) -> Result<()> {
     for field in plan.removed.iter().filter(|_| scope.is_edited).collect::<Vec<_>>() {
-        remove_field(scope, table, field, label, path)?;
+        remove_field(scope, table, field, position, label, path)?;
     }
     let old_items = plan.old_items.as_ref().filter(|_| scope.is_edited);
     let mut list = old_items.map(|ids| lists::List::read(scope, table, ids.iter().copied())).transpose()?;
@@ -207,8 +216,7 @@ fn edit_table(scope: &mut Scope, table: &Table, plan: &diff::Table, label: &str,
             edit_field(scope, table, field, &label, path)?;
             continue;
         }
-        if list.is_none() && matches!(field.value.form, Form::Plain) && stale_read(scope, &field.value.uses)?.is_some()
-        {
+        if list.is_none() && matches!(field.value.form, Form::Plain) && may_differ(scope, &field.value)? {
             list = Some(lists::List::read(scope, table, plan.items().map(|item| item.value.id))?);
         }
         let was_at = if old_items.is_some() { field.was_at } else { Some(count - 1) };
@@ -260,10 +268,18 @@ fn edit_field(scope: &mut Scope, table: &Table, field: &Field, label: &str, path
     Ok(())
 }
 
-fn remove_field(scope: &mut Scope, table: &Table, field: &Field, label: &str, path: &[Location]) -> Result<()> {
+/// `position` is that of the constructor.
+fn remove_field(
+    scope: &mut Scope,
+    table: &Table,
+    field: &Field,
+    position: usize,
+    label: &str,
+    path: &[Location],
+) -> Result<()> {
     let Some(location) = locate(scope, table, field)? else { return Ok(()) };
     let (live, made) = (scope.transaction.load(&location)?, scope.module.result(field.value.id, 0)?);
-    let replacement = match scope.definers(field.value.place)?.last() {
+    let replacement = match scope.definers(field.value.place, position)?.last() {
         Some(other) if same(&live, &made) => scope.module.result(other.value, other.result)?,
         Some(_) => live.clone(),
         None => Value::Nil,

@@ -1,0 +1,43 @@
+//! Lua calls plugins that were really built.
+
+use moonwire_testkit::{c_plugin, repository, rust_plugin};
+
+use crate::rig::{Rig, assert_has};
+
+fn rig() -> Rig {
+    let [geometry, kit] =
+        [include_str!("../fixtures/geometry.rs"), include_str!("../fixtures/kit.rs")].map(rust_plugin);
+    Rig::with_plugins(&[("any name", &geometry), ("kit", &kit)])
+}
+
+// One test, because identical libraries are mapped once and so share the count of drops.
+#[test]
+fn the_fast_paths_and_the_ordinary_ones_agree() {
+    rig().cases("calls.lua", include_str!("../fixtures/calls.lua"));
+    let hooked = rig();
+    hooked.run("CALLED = {} debug.sethook(function() CALLED[debug.getinfo(2, 'f').func] = true end, 'cr')");
+    hooked.cases("calls.lua", include_str!("../fixtures/calls.lua"));
+    hooked.run("assert(CALLED[require('geometry').dot])");
+}
+
+#[test]
+fn the_c_plugin_of_the_demo_works() {
+    let canvas = c_plugin(&std::fs::read_to_string(repository().join("plugins/canvas.c")).unwrap());
+    let rig = Rig::with_plugins(&[("canvas", &canvas)]);
+    rig.run("grid = require('canvas').Canvas(4, 2) grid:plot(1.5, 1, '#')");
+    assert_eq!(rig.eval::<(String, i32)>("return grid:row(2), grid.width"), (" #  ".to_owned(), 4));
+    assert_has(&rig.error("grid:row(3)"), "eval:1: canvas.Canvas:row: the canvas has no such row");
+    assert_has(&rig.error("grid.width = 9"), "canvas.Canvas.width: the field is read-only");
+}
+
+#[test]
+fn a_reload_never_loses_a_write_to_a_copy() {
+    let rig = Rig::with_plugins(&[("geometry", &rust_plugin(include_str!("../fixtures/geometry.rs")))]);
+    let text = "body = require('geometry').Body()\nbody.mass = 1\n";
+    rig.load("scene", text);
+    rig.folder.write("scene.lua", text.replace("= 1", "= 2") + "body.position.y = 5\n");
+    assert_has(&rig.runtime.reload("scene").unwrap_err().to_string(), "scene.lua:3: geometry.Vec3.y: self is a copy");
+    assert_eq!(rig.eval::<f64>("return body.mass"), 1.0);
+    rig.folder.write("scene.lua", format!("{text}for _ = 1, 2 do body.position.y = 5 end\n"));
+    assert_has(&rig.runtime.reload("scene").unwrap_err().to_string(), "self is a copy");
+}

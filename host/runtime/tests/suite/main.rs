@@ -1,0 +1,10 @@
+//! The runtime's tests, in one program so that they link once.
+
+mod calls;
+mod embedding;
+mod model;
+mod penlight;
+mod reload;
+mod rig;
+mod swaps;
+mod watching;
