@@ -16,6 +16,17 @@
 //! }
 //! # fn main() {}
 //! ```
+//!
+//! What a function borrows, it cannot keep past the call, however the type is spelled:
+//!
+//! ```compile_fail
+//! #[moonwire_plugin::module]
+//! mod keeper {
+//!     type Forever = &'static str;
+//!     pub fn keep(_text: Forever) {}
+//! }
+//! # fn main() {}
+//! ```
 
 pub mod abi;
 mod describe;

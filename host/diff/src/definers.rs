@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::hash::mix;
-use crate::model::{Form, Id, Kind, Place, Read, Slot, Statement, Value};
+use crate::model::{Definition, Form, Id, Kind, Place, Read, Slot, Statement, Value};
+use crate::pairing::{Match, unpaired};
 
 /// One definition of a place: by a statement, or by a field of a constructor.
 #[derive(Clone, Copy)]
@@ -71,8 +72,7 @@ pub fn find(statements: &[Statement]) -> Definers {
     definers
 }
 
-/// For each value that reads places with several definitions, and each statement that assigns into one:
-/// a hash of the definitions that it comes after.
+/// For each value that reads places with several definitions: a hash of the definitions that it comes after.
 pub fn routes(statements: &[Statement], definers: &Definers) -> FxHashMap<Id, u64> {
     let mut routes = FxHashMap::default();
     for statement in statements.iter().filter(|_| !definers.is_empty()) {
@@ -85,11 +85,34 @@ pub fn routes(statements: &[Statement], definers: &Definers) -> FxHashMap<Id, u6
         };
         statement
             .walk(&mut |value| value.uses.reads.iter().flat_map(Read::places).for_each(|place| pass(value.id, place)));
-        if let Kind::Definition(definition) = &statement.kind {
-            definition.targets.iter().flat_map(|target| &target.ancestors).for_each(|place| pass(statement.id, *place));
-        }
     }
     routes
+}
+
+/// Unpairs each definition that has moved past a definition of its own table, since it now fills another table.
+pub fn part_moved(old: &[Statement], new: &[Statement], matches: &mut [Match]) {
+    /// For each statement, how many paired definitions of its tables come before it.
+    fn tables_passed(statements: &[Statement], is_paired: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut counts: FxHashMap<Place, usize> = FxHashMap::default();
+        let passed = |(index, statement): (usize, &Statement)| {
+            let Kind::Definition(Definition { targets, value, .. }) = &statement.kind else { return 0 };
+            let passed =
+                targets.iter().flat_map(|target| &target.ancestors).filter_map(|place| counts.get(place)).sum();
+            if is_paired(index) && value.fallback.is_none() {
+                targets.iter().for_each(|target| *counts.entry(target.place).or_default() += 1);
+            }
+            passed
+        };
+        statements.iter().enumerate().map(passed).collect()
+    }
+    let gone: FxHashSet<_> = unpaired(old.len(), matches).collect();
+    let before = tables_passed(old, |index| !gone.contains(&index));
+    let after = tables_passed(new, |index| matches!(matches[index], Match::Old(_)));
+    for (found, passed) in matches.iter_mut().zip(after) {
+        if matches!(found, Match::Old(index) if before[*index] != passed) {
+            *found = Match::New;
+        }
+    }
 }
 
 /// The parents of the places in `definers`, and theirs.

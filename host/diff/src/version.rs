@@ -32,7 +32,7 @@ pub struct Version {
     pub expired: Vec<Id>,
     /// Places whose definitions changed order, each with them in their old order.
     pub reordered: Vec<(Place, Vec<Definer>)>,
-    /// The values that now read a place, and the statements that now assign into one, after another of its definitions than they did.
+    /// The values that now read a place after another of its definitions than they did.
     pub rerouted: FxHashSet<Id>,
     /// Whether only comments and layout changed.
     pub is_same_code: bool,
@@ -185,7 +185,8 @@ impl Version {
         let items = |syntax, statements: &[Statement]| {
             statements.iter().map(|it| statement_item(syntax, it)).collect::<Vec<_>>()
         };
-        let matches = pair(&items(&old.syntax, &old.statements), &items(syntax, &self.statements));
+        let mut matches = pair(&items(&old.syntax, &old.statements), &items(syntax, &self.statements));
+        definers::part_moved(&old.statements, &self.statements, &mut matches);
         let mut functions = Functions { new: syntax, ambiguous: Vec::new() };
         self.departed_calls.clone_from(&old.departed_calls);
         for (statement, found) in self.statements.iter_mut().zip(&matches) {

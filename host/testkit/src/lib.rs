@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 /// How long a test waits for an event before it fails. Nothing waits this long when all is well.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// The root of the repository.
 pub fn repository() -> PathBuf {

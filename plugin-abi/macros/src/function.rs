@@ -109,6 +109,12 @@ impl Export<'_> {
     fn check(&self) -> syn::Result<()> {
         let signature = self.signature;
         let generic = signature.generics.type_params().count() + signature.generics.const_params().count() > 0;
+        let mut types = signature.inputs.iter().map(|input| name_and_type(input).1);
+        if let Some(kept) = types
+            .find(|ty| matches!(ty, Type::Reference(it) if it.lifetime.as_ref().is_some_and(|it| it.ident == "static")))
+        {
+            return Err(syn::Error::new_spanned(kept, "an argument lives only for the call: take a copy to keep it"));
+        }
         let refused =
             [(signature.unsafety.is_some(), "unsafe"), (signature.asyncness.is_some(), "async"), (generic, "generic")];
         match refused.iter().find(|(applies, _)| *applies) {

@@ -6,7 +6,6 @@ use moonwire_diff::{Definer, Definition, Kind, Place, Root, Statement};
 use super::scope::Scope;
 use super::status::Status;
 use super::transaction::{Location, same};
-use super::values::builds_on;
 use crate::scripts::support::Result;
 
 pub const MOVES_RETURN: &str = "this edit changes where the module returns, which needs a restart";
@@ -34,7 +33,10 @@ fn reorder(scope: &mut Scope, place: Place, before: &[Definer]) -> Result<()> {
         Kind::Definition(definition) => &definition.targets[..],
         _ => &[],
     });
-    let (Some(was_last), Some(last), Some(target)) = (was_last, now.last(), targets.find(|it| it.place == place)) else { return Ok(()) };
+    let (Some(was_last), Some(last), Some(target)) = (was_last, now.last(), targets.find(|it| it.place == place))
+    else {
+        return Ok(());
+    };
     let (trail, made) = (scope.locate(target)?, scope.module.result(was_last.value, was_last.result)?);
     if let Some(end) = trail.end.as_ref().filter(|_| same(&trail.value, &made)) {
         let value = scope.module.result(last.value, last.result)?;
@@ -82,8 +84,8 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
             continue;
         }
         let (trail, made) = (scope.locate(target)?, scope.module.result(value.id, index)?);
-        let is_cumulative =
-            value.fallback.as_ref().is_some_and(|fallback| fallback.is_own) || builds_on(value, target.place);
+        let is_cumulative = value.fallback.as_ref().is_some_and(|fallback| fallback.is_own)
+            || value.uses.reads.iter().any(|read| read.places().last() == Some(target.place));
         let replacement = match (&trail.end, survivor) {
             (Some(_), Some(other)) => scope.module.result(other.value, other.result)?,
             (Some(_), None) if !is_cumulative => Value::Nil,

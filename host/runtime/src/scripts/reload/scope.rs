@@ -136,7 +136,7 @@ impl<'a, 'b> Scope<'a, 'b> {
 
     /// What `place` held when the statement at hand first ran, if that or a later one has defined it again.
     /// With `in_any_case`, also if none has.
-    pub fn earlier_value(&self, place: Place, in_any_case: bool) -> Result<Option<Value>> {
+    fn earlier_value(&self, place: Place, in_any_case: bool) -> Result<Option<Value>> {
         let Some(position) = self.position else { return Ok(None) };
         let definers = self.definers(place, position)?;
         let earlier = definers.partition_point(|definer| definer.statement_position < position);

@@ -182,11 +182,8 @@ fn define(
             .all(|(index, live)| live.as_ref().is_some_and(|live| same(live, old.get(index).unwrap_or(&Value::Nil))))
     };
     let on_the_way = &trail.locations[..trail.locations.len() - usize::from(trail.end.is_some())];
-    let is_rerouted = scope.is_edited
-        && scope.version.rerouted.contains(&statement.id)
-        && !is_unplayed(&values::old_results(scope, value)?);
     if scope.change(value.change) != Change::Edited
-        && (is_rerouted || on_the_way.iter().any(|it| scope.transaction.changes.before(it).is_some()))
+        && on_the_way.iter().any(|it| scope.transaction.changes.before(it).is_some())
     {
         let reason =
             format!("`{}` was set in a table that this path no longer leads to, and is not set again", statement.label);

@@ -1,11 +1,11 @@
 //! Brings a value up to date: edited ones run (rule 6), tables are edited in place (7), and derived ones follow (8).
 
 use mlua::{Table, Value};
-use moonwire_diff::{self as diff, Change, Field, Form, Key, Place, Read, Slot, Step, Usage, Uses};
+use moonwire_diff::{self as diff, Change, Field, Form, Key, Read, Slot, Step, Usage, Uses};
 use moonwire_vm::HeapMark;
 
 use super::lists::{self, Item};
-use super::scope::Scope;
+use super::scope::{Scope, Trail};
 use super::transaction::{Location, same};
 use crate::scripts::support::Result;
 
@@ -104,7 +104,8 @@ pub fn report_stale(scope: &mut Scope, uses: &Uses, line: u32, label: &str) -> R
 fn is_repeatable(scope: &Scope, value: &diff::Value) -> Result<bool> {
     let mut repeatable = !value.uses.opaque;
     for read in &value.uses.reads {
-        let found = scope.follow(read)?.value;
+        let Trail { value: found, overtaken, .. } = scope.follow(read)?;
+        repeatable &= read.places().last() != Some(value.place) || !overtaken.is_empty();
         repeatable &= match read.usage {
             Usage::Callee => scope.transaction.support.pure.contains(&found.to_pointer().addr()),
             Usage::Receiver => found.is_string(),
@@ -112,12 +113,7 @@ fn is_repeatable(scope: &Scope, value: &diff::Value) -> Result<bool> {
             Usage::Operand | Usage::Container => true,
         };
     }
-    Ok(repeatable && (!builds_on(value, value.place) || scope.earlier_value(value.place, false)?.is_some()))
-}
-
-/// Whether a value is computed from what was in `place` before.
-pub fn builds_on(value: &diff::Value, place: Place) -> bool {
-    value.uses.reads.iter().any(|read| read.places().last() == Some(place))
+    Ok(repeatable)
 }
 
 /// Updates a value that has run before. Returns its new results if the caller is to store them.

@@ -1,0 +1,84 @@
+//! `moonwire dev`, on copies of the demo's sources.
+
+use std::fs;
+use std::path::Path;
+
+use moonwire_testkit::{Folder, edited, library_name, repository, write_crate};
+
+use crate::process::{Running, assert_has, finish, moonwire};
+
+fn original(path: &str) -> String {
+    fs::read_to_string(repository().join(path)).unwrap()
+}
+
+fn demo() -> Folder {
+    let folder = Folder::new();
+    for file in ["scripts/main.lua", "scripts/view.lua", "plugins/canvas.c"] {
+        folder.write(file, original(file));
+    }
+    for package in ["plugins/entity", "plugins/vecmath", "plugins/spare/weather"] {
+        let name = Path::new(package).file_name().unwrap().to_str().unwrap();
+        write_crate(&folder.join(package), name, &original(&format!("{package}/src/lib.rs")));
+    }
+    folder
+}
+
+#[test]
+fn the_demo_is_built_run_and_rebuilt() {
+    let folder = demo();
+    let mut demo = Running::start(&mut moonwire(folder.path(), &["dev", "--fps", "2000"]));
+    let hint = demo.log.expect("to drop the spare plugin in, run: ");
+    demo.out.expect("60 moths");
+    assert!(demo.out.seen.iter().all(|line| !line.contains("storm") || line.contains("cp plugins/spare/")));
+    moonwire_testkit::run(
+        std::process::Command::new("sh").arg("-c").arg(hint.split_once("run: ").unwrap().1).current_dir(folder.path()),
+    );
+    demo.out.expect("bounces, storm");
+
+    let canvas = original("plugins/canvas.c");
+    folder.write("plugins/canvas.c", edited(&canvas, "BLANK = ' '", "BLANK = no_such_name"));
+    demo.log.expect("no_such_name");
+    demo.log.expect("plugins/canvas.c was not built");
+    folder.replace("plugins/canvas.c", edited(&canvas, "BLANK = ' '", "BLANK = '~'"));
+    demo.out.expect("~~~~");
+
+    let entity = original("plugins/entity/src/lib.rs");
+    folder.write("plugins/entity/src/lib.rs", edited(&entity, "0.6", "no_such_constant"));
+    demo.log.expect("no_such_constant");
+    demo.log.expect("plugins/entity was not built");
+    folder.write(
+        "plugins/entity/src/lib.rs",
+        edited(&entity, "world.bounces\n", "world.bounces.min(1) + u64::from(world.spawned) * 1000\n"),
+    );
+    demo.out.expect("60 moths, 60001 bounces");
+
+    let frames =
+        demo.out.seen.iter().filter_map(|line| line.strip_prefix("frame ")?.split(',').next()?.parse::<usize>().ok());
+    assert!(frames.enumerate().all(|(index, frame)| frame == index * 300 + 1), "the game did not run on");
+}
+
+#[test]
+fn without_compilers_the_sources_are_named_and_the_rest_runs() {
+    let folder = demo();
+    folder.write("scripts/main.lua", "return { update = function() print('running') end }");
+    let (code, out, log) = finish(moonwire(folder.path(), &["dev", "--frames", "1"]).env("PATH", "").env_remove("CC"));
+    assert_eq!((code, &*out), (0, "running\n"));
+    assert_has(&log, "skipped plugins/canvas.c: `cc` is not installed");
+    assert_has(&log, "skipped plugins/entity: `cargo` is not installed");
+}
+
+#[test]
+fn a_source_that_appears_later_is_built_and_loaded() {
+    for watching in ["--watch", "--poll"] {
+        let folder = Folder::new();
+        folder.write(
+            "game/scripts/main.lua",
+            "print('ready') return { update = function() if package.preload.canvas then moonwire.quit(9) end end }",
+        );
+        let mut game = Running::start(&mut moonwire(folder.path(), &["dev", "game", watching]));
+        game.out.expect("ready");
+        folder.write("game/plugins/drawing/any.c", original("plugins/canvas.c"));
+        game.log.expect(&format!("loaded plugin canvas from game/plugins/{}", library_name("drawing")));
+        assert_eq!(game.exit_code(), 9);
+    }
+}

@@ -1,0 +1,94 @@
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::Instant;
+
+use moonwire_testkit::{PATIENCE, build_folder};
+
+/// The command, started in `folder`.
+pub fn moonwire(folder: &Path, args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_moonwire"));
+    command.current_dir(folder).args(args).env_remove("MOONWIRE_LOG");
+    command.env("CARGO_TARGET_DIR", build_folder()).env("CARGO_NET_OFFLINE", "true");
+    command
+}
+
+/// Runs it to its end: the exit code, stdout and stderr.
+pub fn finish(command: &mut Command) -> (i32, String, String) {
+    let output = command.output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+/// One stream of a running command.
+pub struct Lines {
+    receiver: Receiver<String>,
+    pub seen: Vec<String>,
+}
+
+impl Lines {
+    fn new(stream: impl Read + Send + 'static) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        thread::spawn(move || {
+            BufReader::new(stream).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Self { receiver, seen: Vec::new() }
+    }
+
+    /// Reads on to the next line that has `part`.
+    #[track_caller]
+    pub fn expect(&mut self, part: &str) -> String {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let line = self
+                .receiver
+                .recv_timeout(deadline.saturating_duration_since(Instant::now()))
+                .ok()
+                .filter(|_| Instant::now() < deadline);
+            let line = line.unwrap_or_else(|| {
+                panic!(
+                    "{part:?} never came; the last lines: {:#?}",
+                    self.seen.iter().rev().take(20).collect::<Vec<_>>()
+                )
+            });
+            self.seen.push(line.clone());
+            if line.contains(part) {
+                return line;
+            }
+        }
+    }
+}
+
+pub struct Running {
+    child: Child,
+    pub out: Lines,
+    pub log: Lines,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Self { out: Lines::new(child.stdout.take().unwrap()), log: Lines::new(child.stderr.take().unwrap()), child }
+    }
+
+    pub fn exit_code(&mut self) -> i32 {
+        self.child.wait().unwrap().code().unwrap()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in {text:?}");
+}

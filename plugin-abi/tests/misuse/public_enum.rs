@@ -1,0 +1,6 @@
+#[moonwire_plugin::module]
+mod plugin {
+    pub enum Mood {}
+}
+
+fn main() {}
