@@ -85,7 +85,7 @@ fn write(path: &Path, content: impl AsRef<[u8]>) {
     fs::write(path, content).expect("the file can be written");
 }
 
-/// A temporary folder, with a space and a non-ASCII letter in its path.
+/// A temporary folder, with a space, a non-ASCII letter and a sign of `package.path` in its path.
 pub struct Folder(tempfile::TempDir);
 
 impl Default for Folder {
@@ -97,7 +97,12 @@ impl Default for Folder {
 impl Folder {
     /// An empty one.
     pub fn new() -> Self {
-        Self(tempfile::Builder::new().prefix("mw tést ").tempdir().expect("a temporary folder can be made"))
+        Self(
+            tempfile::Builder::new()
+                .prefix(if cfg!(windows) { "mw tést; " } else { "mw tést? " })
+                .tempdir()
+                .expect("a temporary folder can be made"),
+        )
     }
 
     /// Its path.

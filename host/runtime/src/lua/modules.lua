@@ -3,8 +3,10 @@
 ---@alias Progress fun(state: "running"|"loaded"|"failed")
 
 ---Gives a chunk, its file and whom to tell how it fares; or nil and where it looked; or false and an error.
----@type fun(name: string, path: string?): function|false|nil, string, Progress
+---@type fun(name: string, path: string): function|false|nil, string, Progress
 local open = ...
+---@type string
+local roots = select(2, ...)
 
 local error, package, setmetatable, type = error, package, setmetatable, type
 
@@ -30,7 +32,10 @@ end
 ---@return function|string loader
 ---@return string? file
 package.searchers[2] = function(name)
-  local chunk, detail, progress = open(name, type(package.path) == "string" and package.path or nil)
+  if type(package.path) ~= "string" then
+    error("'package.path' must be a string", 0)
+  end
+  local chunk, detail, progress = open(name, package.path)
   if chunk == false then
     error(detail, 0)
   elseif chunk == nil then
@@ -40,5 +45,7 @@ package.searchers[2] = function(name)
     return run(chunk, progress, ...)
   end, detail
 end
+
+package.path = roots .. package.path
 
 return run

@@ -1,6 +1,7 @@
-//! Finds a module's text: embedded, from the engine's loader, in a script root, or along `package.path`.
+//! Finds a module's text: embedded, from the engine's loader, or along `package.path`,
+//! which starts with the script roots.
 
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::{fs, io};
 
 use moonwire_diff::MAX_SOURCE_BYTES;
@@ -36,6 +37,13 @@ pub fn file(path: &Path) -> io::Result<Found> {
     Ok(Found { text: read(path)?, origin: Origin::File(std::path::absolute(path)?), file: path.display().to_string() })
 }
 
+/// What stands for the script roots in `package.path`.
+pub fn templates(settings: &Settings) -> String {
+    let of_root =
+        |root: &PathBuf| format!("{};{};", root.join("?.lua").display(), root.join("?").join("init.lua").display());
+    settings.script_roots.iter().map(of_root).collect()
+}
+
 /// The files in the script roots that could hold the module. A name that would leave its root has none.
 pub fn in_roots(settings: &Settings, name: &str) -> Vec<PathBuf> {
     let parts: Vec<_> = name.split(['.', '/']).collect();
@@ -47,6 +55,20 @@ pub fn in_roots(settings: &Settings, name: &str) -> Vec<PathBuf> {
     settings.script_roots.iter().flat_map(in_root).collect()
 }
 
+/// The files that `package.path` names. The roots are found in it whole, so their paths may have `?` and `;`.
+fn candidates(settings: &Settings, name: &str, package_path: &str) -> Vec<PathBuf> {
+    let expand = |part: &str| {
+        let templates = part.split(';').filter(|template| !template.is_empty());
+        templates
+            .map(|template| template.replace('?', &name.replace('.', MAIN_SEPARATOR_STR)).into())
+            .collect::<Vec<_>>()
+    };
+    match package_path.split_once(&templates(settings)) {
+        Some((before, after)) => [expand(before), in_roots(settings, name), expand(after)].concat(),
+        None => expand(package_path),
+    }
+}
+
 /// The module, or else a line for each place that was searched.
 pub fn find(settings: &Settings, name: &str, package_path: &str) -> Result<Result<Found, String>, String> {
     let relative = name.replace('.', "/");
@@ -54,17 +76,15 @@ pub fn find(settings: &Settings, name: &str, package_path: &str) -> Result<Resul
     if let Some(text) = settings.embedded.get(name) {
         return unfiled(Origin::Embedded, text.to_vec());
     }
-    let mut misses = vec![format!("no plugin has the module '{name}'")];
+    let mut misses: Vec<_> =
+        settings.plugin_folders.iter().map(|folder| format!("no such plugin in '{}'", folder.display())).collect();
     if let Some(loader) = &settings.loader {
         match loader(name).map_err(|error| format!("the engine's loader failed on module '{name}': {error}"))? {
             Some(text) => return unfiled(Origin::Loader, text),
             None => misses.push(format!("the engine's loader has no '{name}'")),
         }
     }
-    let mut candidates = in_roots(settings, name);
-    let templates = package_path.split(';').filter(|template| !template.is_empty());
-    candidates.extend(templates.map(|template| template.replace('?', &relative).into()));
-    for path in candidates {
+    for path in candidates(settings, name, package_path) {
         if path.is_file() {
             return file(&path).map(Ok).map_err(|error| format!("{} cannot be read: {error}", path.display()));
         }

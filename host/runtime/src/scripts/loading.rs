@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
-use mlua::{Function, IntoLuaMulti, MultiValue, Value};
+use mlua::{Function, IntoLuaMulti, LuaString, MultiValue, Value};
 use moonwire_diff::{Source, Version};
 use moonwire_vm::{ScriptError, Vm};
 use rustc_hash::FxHashMap;
@@ -44,14 +44,18 @@ impl Scripts {
         let scripts =
             Rc::new(Self { vm: vm.clone(), settings: settings.clone(), observer, support, run, modules, finished });
         let this = Rc::downgrade(&scripts);
-        let open = vm.lua().create_function(move |lua, (name, path): (mlua::LuaString, Option<mlua::LuaString>)| {
-            let package_path = path.map(|path| path.to_string_lossy()).unwrap_or_default();
-            let opened = this.upgrade().map(|this| this.open(&name.to_string_lossy(), &package_path));
+        let open = vm.lua().create_function(move |lua, (name, path): (LuaString, LuaString)| {
+            let opened = this.upgrade().map(|this| this.open(&name.to_string_lossy(), &path.to_string_lossy()));
             opened
                 .unwrap_or_else(|| Err(ScriptError::new("the scripts are closing")))
                 .or_else(|error| (false, error.message).into_lua_multi(lua))
         })?;
-        scripts.run.replace(run_embedded(vm, "modules", include_str!("../lua/modules.lua"), open)?);
+        scripts.run.replace(run_embedded(
+            vm,
+            "modules",
+            include_str!("../lua/modules.lua"),
+            (open, finder::templates(settings)),
+        )?);
         Ok(scripts)
     }
 

@@ -150,7 +150,7 @@ fn modules_come_from_the_engine_and_from_folders() {
     rig.folder.write("c/init.lua", "return { x = 2 }");
     assert_eq!(rig.eval::<i32>("assert(moonwire.reload 'c') return require 'c'.x"), 2);
     assert_has(&rig.error("require 'damaged'"), "the engine's loader failed on module 'damaged': bad checksum");
-    assert_has(&rig.error(&format!("package.path = '' require {:?}", rig.folder.join("a/b"))), "not found");
+    assert_has(&rig.error(&format!("require {:?}", rig.folder.join("a/b"))), "not found");
 
     let site = rig.runtime.site::<(), i32>("packed.game", "f").unwrap();
     assert_eq!(site.call(()).unwrap(), 1);
