@@ -11,10 +11,12 @@ use crate::version::Version;
 /// The functions that every [`Chunk`] takes first, in this order.
 ///
 /// - `__mw_start(id)`: a statement starts.
-/// - `__mw_value(id, value)` records a value, or a function that captures a cell, and returns it.
+/// - `__mw_value(id, value)` records a value, and returns it.
 /// - `__mw_values(id, ...)` does so for several.
+/// - `__mw_cell(id, capture)` records a function that captures a top-level local.
+/// - `__mw_release(id)`: that local is out of scope, and no function was written where it was in scope.
 /// - `__mw_log(table, key)` logs that entry for undoing. Without a key it gives a stand-in that logs assignments.
-const HELPERS: &str = "__mw_start, __mw_value, __mw_values, __mw_log";
+const HELPERS: &str = "__mw_start, __mw_value, __mw_values, __mw_cell, __mw_release, __mw_log";
 
 /// Lua text that, called with the helpers, returns a function: its only or last inner one.
 pub struct Chunk<'a> {
@@ -121,7 +123,7 @@ impl Edits {
             let (Root::Cell(id), name) = (&target.root, &version.source.bytes()[target.bytes.clone()]) else {
                 continue;
             };
-            self.insert(end, format!(";__mw_value({},function()return {} end)", id.0, String::from_utf8_lossy(name)));
+            self.insert(end, format!(";__mw_cell({},function()return {} end)", id.0, String::from_utf8_lossy(name)));
             self.added_functions.push(end);
         }
     }
@@ -145,6 +147,9 @@ impl Version {
     /// The whole module, recording each statement as it starts, each value, and each top-level local.
     pub fn recording_chunk(&self) -> Chunk<'_> {
         let mut edits = Edits::default();
+        for local in &self.syntax.locals {
+            local.released_at.inspect(|at| edits.insert(*at, format!(" __mw_release({});", local.id.0)));
+        }
         for parts in self.statements.chunk_by(|a, b| a.bytes == b.bytes) {
             let definitions = || {
                 parts
@@ -171,7 +176,7 @@ impl Version {
 
         let environment = Id::ENVIRONMENT.0;
         let mut text =
-            format!("local {HELPERS}=...;__mw_value({environment},function()return _ENV end)return function(...)")
+            format!("local {HELPERS}=...;__mw_cell({environment},function()return _ENV end)return function(...)")
                 .into_bytes();
         edits.apply(self.source.bytes(), 0..self.source.bytes().len(), &mut text);
         text.extend_from_slice(b"\nend");

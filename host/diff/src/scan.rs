@@ -78,6 +78,16 @@ impl Scan {
             Kind::Name => scan.use_name(node.text()),
             Kind::Jump | Kind::Attribute => node.children().for_each(|word| scan.push(word.text(), TokenRole::Symbol)),
             Kind::Block if node.parent().kind() != Kind::Repeat => scan.scoped(|scan| scan.children(node)),
+            Kind::Do | Kind::If => {
+                let (locals, functions) = (scan.syntax.locals.len(), scan.syntax.functions.len());
+                scan.children(node);
+                let has_functions = scan.syntax.functions.len() > functions;
+                for cell in
+                    scan.syntax.locals[locals..].iter_mut().filter(|it| it.owner == Owner::Module && !has_functions)
+                {
+                    cell.released_at.get_or_insert(node.bytes().end);
+                }
+            }
             Kind::While | Kind::Repeat | Kind::For => {
                 scan.loops += 1;
                 scan.scoped(|scan| scan.children(node));
@@ -160,7 +170,14 @@ impl Scan {
             None => Owner::Module,
         };
         let extent = self.here()..self.here();
-        self.syntax.locals.push(Local { id: Id::UNSET, name: name.into(), owner, initial: 0..0, extent });
+        self.syntax.locals.push(Local {
+            id: Id::UNSET,
+            name: name.into(),
+            owner,
+            initial: 0..0,
+            extent,
+            released_at: None,
+        });
         index
     }
 

@@ -74,6 +74,8 @@ pub struct Local {
     pub initial: Range<usize>,
     /// The tokens from its declaration to its last use.
     pub extent: Range<usize>,
+    /// For a cell of a block that has no function in it: the offset after that block's statement.
+    pub released_at: Option<usize>,
 }
 
 /// A function in the source, at any depth.

@@ -27,3 +27,7 @@ pub use report::{Event, Note, Report};
 pub use runtime::{Builder, Runtime};
 pub use settings::Watch;
 pub use site::{Argument, Arguments, Output, Results, Site};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct Manual;

@@ -15,8 +15,10 @@ typedef void *mw_JumpBuffer[5];
 l_noret mw_longjmp(void **buffer);
 #define luai_jmpbuf mw_JumpBuffer
 #define LUAI_THROW(L, jump) mw_longjmp((jump)->b)
-#define LUAI_TRY(L, jump, body) \
-  if (__builtin_setjmp((jump)->b) == 0) { body }
+#define LUAI_TRY(L, jump, body)           \
+  if (__builtin_setjmp((jump)->b) == 0) { \
+    body                                  \
+  }
 #endif
 
 /*
@@ -55,7 +57,7 @@ l_sinline int mw_bridge(lua_State *L, StkId func) {
 #endif
 
 /* Whether 'func' is an icall that needs no debug hook and no new CallInfo. */
-#define mw_isicall(L, ci, func)                                                                     \
+#define mw_isicall(L, ci, func)                                                                           \
   (ttisCclosure(s2v(func)) && l_likely(clCvalue(s2v(func))->f == mw_icall) && l_likely(!(L)->hookmask) && \
    l_likely((ci)->next != NULL))
 
@@ -80,15 +82,16 @@ l_sinline int mw_fastcall(lua_State *L, CallInfo *caller, StkId func, int wanted
 }
 
 /* The entry of 'array' that an 8-bit operand selects. Compilers do not merge the two shifts themselves. */
-#define mw_operand(type, array, i, position) \
-  (sizeof(*(array)) == 16 ? (type)((char *)(array) + (((i) >> ((position)-4)) & 0xFF0)) : (array) + (((i) >> (position)) & 0xFF))
+#define mw_operand(type, array, i, position)                                            \
+  (sizeof(*(array)) == 16 ? (type)((char *)(array) + (((i) >> ((position)-4)) & 0xFF0)) \
+                          : (array) + (((i) >> (position)) & 0xFF))
 
 #define mw_isnative(value) (ttisfulluserdata(value) && l_likely(uvalue(value)->mw_tag != 0))
 
 /* Each of these stands before the statement that is the ordinary path, in 'luaV_execute'. */
-#define mw_tryget(object, key, result)                                                   \
-  if (mw_isnative(object) && (savestate(L, ci), mw_get(L, object, key, s2v(result))))    \
-    updatetrap(ci);                                                                      \
+#define mw_tryget(object, key, result)                                                \
+  if (mw_isnative(object) && (savestate(L, ci), mw_get(L, object, key, s2v(result)))) \
+    updatetrap(ci);                                                                   \
   else
 
 #define mw_tryset(object, key, value) \

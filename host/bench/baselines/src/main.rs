@@ -30,7 +30,11 @@ fn main() -> Result<()> {
         let name = CString::new(workload)?;
         // SAFETY: the state is open, and a message is a string on its stack.
         unsafe {
-            let error = if workload == "callback" { hand_call_back(state, count) } else { hand_run(state, name.as_ptr(), count) };
+            let error = if workload == "callback" {
+                hand_call_back(state, count)
+            } else {
+                hand_run(state, name.as_ptr(), count)
+            };
             if error.is_null() { Ok(()) } else { Err(CStr::from_ptr(error).to_string_lossy().into()) }
         }
     })

@@ -99,7 +99,7 @@ impl Scripts {
 
     /// Compiles a module. Returns its chunk, and the function to tell how running it goes.
     fn prepare(self: &Rc<Self>, name: &str, Found { origin, file, text }: Found) -> Result<(Function, Function)> {
-        let module = Rc::new(Module::new(&self.vm, &self.support, name, file, origin)?);
+        let module = Rc::new(Module::new(&self.vm, name, file, origin)?);
         let source = Source::new(&text);
         if let (Some(observer), Origin::File(path)) = (&self.observer, &module.origin) {
             observer.wanted(path, source.clone().ok());
@@ -131,7 +131,7 @@ impl Scripts {
 
     fn compile_recording(&self, module: &Module, source: Source) -> Result<Function> {
         let version = Version::first(source).map_err(|error| ScriptError::new(error.to_string()))?;
-        let helpers: MultiValue = self.vm.call(&self.support.new_recorder, &module.record)?;
+        let helpers: MultiValue = self.vm.call(&self.support.new_recorder, (&module.record, &module.objects))?;
         let body =
             module.compile(&self.vm, &version, &version.recording_chunk(), helpers, &mut |handle, lineage| {
                 Ok(module.bodies.raw_set(handle.function(), lineage.pack())?)

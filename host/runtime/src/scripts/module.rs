@@ -3,13 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use mlua::{Function, Table, Value};
+use mlua::{Function, LightUserData, Table, Value};
 use moonwire_diff::{Chunk, Id, Version};
 use moonwire_vm::{Body, ScriptError, Vm};
 
 use super::edit::Baseline;
 use super::finder::Origin;
-use super::support::{Result, Support};
+use super::support::{Result, weak_table};
 
 pub struct Module {
     pub name: String,
@@ -24,6 +24,7 @@ pub struct Module {
     pub is_behind: Cell<bool>,
     /// See `recorder.lua`.
     pub record: Table,
+    pub objects: Table,
     /// The handle of each live prototype of its functions, as a weak key, with its [`Lineage`].
     pub bodies: Table,
 }
@@ -46,8 +47,8 @@ impl Lineage {
 }
 
 impl Module {
-    pub fn new(vm: &Vm, support: &Support, name: &str, file: String, origin: Origin) -> Result<Self> {
-        let (record, bodies) = (vm.lua().create_table()?, support.weak_table(vm)?);
+    pub fn new(vm: &Vm, name: &str, file: String, origin: Origin) -> Result<Self> {
+        let (record, objects, bodies) = (vm.lua().create_table()?, weak_table(vm, "v")?, weak_table(vm, "k")?);
         let version = RefCell::new(Err("this runtime was made without reload".to_owned()));
         Ok(Self {
             name: name.to_owned(),
@@ -57,6 +58,7 @@ impl Module {
             finished: Cell::new(None),
             is_behind: Cell::new(false),
             record,
+            objects,
             bodies,
         })
     }
@@ -72,6 +74,9 @@ impl Module {
         Ok(match self.record.raw_get(id.0)? {
             Value::Nil => None,
             Value::Table(table) if table.to_pointer() == self.record.to_pointer() => Some(Value::Nil),
+            Value::Table(table) if table.to_pointer() == self.objects.to_pointer() => {
+                Some(self.objects.raw_get::<Option<Value>>(id.0)?.unwrap_or_else(collected))
+            }
             value => Some(value),
         })
     }
@@ -112,6 +117,12 @@ impl Module {
         }
         Ok(body)
     }
+}
+
+/// Stands for a recorded object that has been collected since. It is equal to nothing that a script has.
+pub fn collected() -> Value {
+    static MARK: u8 = 0;
+    Value::LightUserData(LightUserData((&raw const MARK).cast_mut().cast()))
 }
 
 pub fn as_body(function: Function) -> Result<Body> {

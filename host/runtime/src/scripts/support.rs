@@ -15,8 +15,6 @@ pub struct Support {
     pub new_journal: Function,
     /// Gives a function that captures a new local.
     pub new_variable: Function,
-    /// The metatable of a table with weak keys.
-    weak_keys: Table,
     /// `package.loaded`.
     pub loaded: Table,
     /// The addresses of the functions of `math` and `string` that always give the same for the same.
@@ -39,15 +37,15 @@ impl Support {
             new_recorder: run_embedded(vm, "recorder", include_str!("../lua/recorder.lua"), ())?,
             new_journal: run_embedded(vm, "journal", include_str!("../lua/journal.lua"), assign)?,
             new_variable: vm.load(b"local variable return function() return variable end", "=moonwire/variable")?,
-            weak_keys: vm.lua().create_table_from([("__mode", "k")])?,
             loaded,
             pure,
         })
     }
+}
 
-    pub fn weak_table(&self, vm: &Vm) -> Result<Table> {
-        let table = vm.lua().create_table()?;
-        table.set_metatable(Some(self.weak_keys.clone()))?;
-        Ok(table)
-    }
+/// A table whose `__mode` is `mode`.
+pub fn weak_table(vm: &Vm, mode: &str) -> Result<Table> {
+    let table = vm.lua().create_table()?;
+    table.set_metatable(Some(vm.lua().create_table_from([("__mode", mode)])?))?;
+    Ok(table)
 }

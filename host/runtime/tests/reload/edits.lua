@@ -532,6 +532,31 @@ case("14: a suspended frame of an unedited function, and code that a reload adde
   eq(debug.getinfo(m.run, "S").linedefined, 300)
 end)
 
+case("15: what the module lets go of is collected, as in plain Lua", function()
+  FREED = 0
+  function RESOURCE() return setmetatable({}, { __gc = function() FREED = FREED + 1 end }) end
+  local m, file = module([[
+local M = { list = { { x = 1 } } }
+local a, b = RESOURCE(), { RESOURCE() }
+a, b, M.list[1] = nil
+do local c = RESOURCE() c.x = 1 end
+do local d = RESOURCE() d.x = 1 M.d = d end
+return M]])
+  collectgarbage()
+  collectgarbage()
+  eq(FREED, 3)
+  clean(file, "d.x = 1", "d.x = 2")
+  eq(m.d.x, 2)
+  skipped(select(2, file.edit("{ x = 1 }", "{ x = 2 }")), 1, "has dropped the table")
+  refused(file, "has been collected since", "c.x = 1", "M.c = c")
+end)
+
+case("a module that jumps", function()
+  local m, file = module("local M, n = {}, 0\n::again::\nn = n + 1\nif n < 3 then M.looped = n goto again end\ngoto done\nerror('x')\n::done::\nM.x = 1\nreturn M")
+  clean(file, "x = 1", "x = 2")
+  eq(m.looped * 10 + m.x, 22)
+end)
+
 case("a report says what was swapped, run and removed", function()
   local _, file = module("local M = {}\nM.a = 1\nM.b = 1\nfunction M.f() return 1 end\nreturn M")
   local report = clean(file, "a = 1", "a = 2", "M.b = 1", "", "return 1", "return 2")

@@ -2,6 +2,7 @@
 
 mod calls;
 mod embedding;
+mod manual;
 mod model;
 mod penlight;
 mod reload;

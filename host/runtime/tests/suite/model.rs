@@ -144,8 +144,10 @@ fn a_reload_gives_what_a_fresh_load_gives() {
             edits.iter().for_each(|edit| apply(&mut lines, edit));
             let before = text.replace(format!("{}\n{TAIL}", lines.join("\n")));
             saves.set(saves.get() + 1);
-            if !running.reload("subject").unwrap().skipped.is_empty() {
-                break;
+            match running.reload("subject") {
+                Err(refusal) if refusal.to_string().contains("has been collected since") => break,
+                outcome if !outcome.as_ref().unwrap().skipped.is_empty() => break,
+                _ => {}
             }
             compared.set(compared.get() + 1);
             let fresh = start(&text, moonwire::Builder::without_reload).eval::<String>(DUMP).unwrap();

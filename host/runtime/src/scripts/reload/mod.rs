@@ -53,6 +53,7 @@ pub fn apply(vm: &Vm, support: &Support, plans: &[Plan], loaded: Vec<Rc<Module>>
         for id in &plan.expired {
             module.record.raw_set(id.0, Value::Nil)?;
             module.record.raw_set(-i64::from(id.0), Value::Nil)?;
+            module.objects.raw_set(id.0, Value::Nil)?;
         }
     }
     for (module, plan) in plans.iter().filter(|(_, plan)| !plan.is_same_code) {

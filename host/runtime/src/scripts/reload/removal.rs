@@ -39,7 +39,7 @@ fn reorder(scope: &mut Scope, place: Place, before: &[Definer]) -> Result<()> {
     };
     let (trail, made) = (scope.locate(target)?, scope.module.result(was_last.value, was_last.result)?);
     if let Some(end) = trail.end.as_ref().filter(|_| same(&trail.value, &made)) {
-        let value = scope.module.result(last.value, last.result)?;
+        let value = scope.made_by(last)?;
         scope.transaction.store(end, &value)?;
         scope.changed(&trail.locations, end, &made, &value);
         scope.transaction.changes.pin(end);
@@ -103,6 +103,7 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
         };
         let Some(end): Option<&Location> = trail.end.as_ref() else { continue };
         if same(&scope.transaction.load(end)?, &made) {
+            scope.expect_alive(&replacement)?;
             scope.transaction.store(end, &replacement)?;
             // Deletions come first, so the definitions that are passed afterwards may well be earlier ones.
             scope.transaction.changes.pin(end);

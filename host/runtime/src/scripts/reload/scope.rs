@@ -4,9 +4,9 @@ use mlua::{Function, MultiValue, Table, Value};
 use moonwire_diff::{self as diff, Change, Chunk, Definer, Id, Key, Origin, Place, Read, Root, Step, Target, Version};
 use moonwire_vm::{ScriptError, Variable};
 
-use super::transaction::{Location, Transaction};
+use super::transaction::{Location, Transaction, same};
 use crate::report::Note;
-use crate::scripts::module::Module;
+use crate::scripts::module::{Module, collected};
 use crate::scripts::support::Result;
 
 /// How long a chain of `__index` tables is followed.
@@ -93,6 +93,12 @@ impl<'a, 'b> Scope<'a, 'b> {
     /// The function that captures a top-level local. A local that is new gets its cell here.
     pub fn capture(&self, cell: Id) -> Result<Function> {
         if let Some(Value::Function(capture)) = self.module.recorded(cell)? {
+            let released = -i64::from(cell.0);
+            if !self.module.record.raw_get::<Value>(released)?.is_nil() {
+                let value = self.module.objects.raw_get::<Option<Value>>(released)?.unwrap_or_else(collected);
+                self.transaction.logged("set", (&self.module.record, released, Value::Nil))?;
+                self.transaction.logged("variable", (&capture, value))?;
+            }
             return Ok(capture);
         }
         let capture: Function = self.transaction.vm.call(&self.transaction.support.new_variable, ())?;
@@ -100,8 +106,20 @@ impl<'a, 'b> Scope<'a, 'b> {
         Ok(capture)
     }
 
+    /// Refuses to let new code see an object that is gone.
+    pub fn expect_alive(&self, value: &Value) -> Result<()> {
+        let reason = "the edit needs an object that the module once made and that has been collected since, which needs a restart";
+        if same(value, &collected()) {
+            Err(ScriptError::new(format!("{}: {reason}", self.module.file)))
+        } else {
+            Ok(())
+        }
+    }
+
     pub fn variable(&self, cell: Id) -> Result<Variable> {
-        Variable::new(self.capture(cell)?).ok_or_else(|| ScriptError::new("the record of a top-level local is damaged"))
+        let capture = self.capture(cell)?;
+        self.expect_alive(&self.transaction.load(&Location::Variable(capture.clone()))?)?;
+        Variable::new(capture).ok_or_else(|| ScriptError::new("the record of a top-level local is damaged"))
     }
 
     fn has_run(&self, definer: &Definer) -> Result<bool> {
@@ -124,6 +142,12 @@ impl<'a, 'b> Scope<'a, 'b> {
             ran.extend(self.has_run(definer)?.then_some(*definer));
         }
         Ok(ran)
+    }
+
+    /// What a definition made, to be stored again.
+    pub fn made_by(&self, definer: &Definer) -> Result<Value> {
+        let value = self.module.result(definer.value, definer.result)?;
+        self.expect_alive(&value).map(|()| value)
     }
 
     /// Whether a definition after `value` has the last word on `place` (rule 6).
@@ -154,7 +178,9 @@ impl<'a, 'b> Scope<'a, 'b> {
     pub fn step(&self, step: &Step) -> Result<Value> {
         match step {
             Step::Key(key) => self.key(key),
-            Step::Computed(key) => self.module.result(key.id, 0),
+            Step::Computed(key) => {
+                self.module.result(key.id, 0).map(|key| if same(&key, &collected()) { Value::Nil } else { key })
+            }
         }
     }
 
@@ -187,6 +213,9 @@ impl<'a, 'b> Scope<'a, 'b> {
     fn advance(&self, trail: &mut Trail, key: Value, place: Option<Place>) -> Result<()> {
         trail.holder = std::mem::take(&mut trail.value);
         trail.end = None;
+        if same(&trail.holder, &collected()) {
+            trail.value = collected();
+        }
         match trail.holder.as_table().cloned() {
             Some(table) if !key.is_nil() => self.arrive(trail, Location::Entry(table, key), place),
             _ => Ok(()),
@@ -250,7 +279,7 @@ impl<'a, 'b> Scope<'a, 'b> {
     pub fn compile(&self, chunk: &Chunk) -> Result<Function> {
         let (Transaction { vm, support, journal, .. }, module) = (&*self.transaction, self.module);
         let mut helpers: MultiValue =
-            vm.call(&support.new_recorder, (&module.record, journal.raw_get::<Value>("set")?))?;
+            vm.call(&support.new_recorder, (&module.record, &module.objects, journal.raw_get::<Value>("set")?))?;
         helpers.push_back(journal.raw_get("log")?);
         let body = module.compile(vm, self.version, chunk, helpers, &mut |handle, lineage| {
             self.transaction.logged("set", (&module.bodies, handle.function(), lineage.pack()))
@@ -277,6 +306,7 @@ impl<'a, 'b> Scope<'a, 'b> {
         prepare()?;
         let mut present = Vec::new();
         for (location, earlier) in overtaken {
+            self.expect_alive(&earlier)?;
             present.push((self.transaction.load(&location)?, location.clone()));
             self.transaction.store(&location, &earlier)?;
         }

@@ -70,7 +70,12 @@ fn is_in_taken_branch(scope: &Scope, statement: &Statement) -> Result<bool> {
 fn visit<'a>(scope: &mut Scope, statement: &'a Statement, jumps: bool, pending: &mut Vec<Pending<'a>>) -> Result<()> {
     let (change, status) = (scope.change(statement.change), Status::of(scope, statement)?);
     if !is_in_taken_branch(scope, statement)? {
-        return if status == Status::Ran { removal::of_abandoned(scope, statement) } else { Ok(()) };
+        // After a jump back, a condition may have had both outcomes.
+        return if status == Status::Ran && !(jumps && change == Change::Same) {
+            removal::of_abandoned(scope, statement)
+        } else {
+            Ok(())
+        };
     }
     let is_first_run = match status {
         _ if matches!(statement.kind, Kind::Jump) && change == Change::Same => return Ok(()),
@@ -237,6 +242,7 @@ fn store(scope: &mut Scope, (statement, definition, outcome): Pending) -> Result
             Some(end) => scope.transaction.store(end, &new)?,
             // Only Lua can follow a native object or an `__index` function, or say what is wrong with the path.
             None => {
+                scope.expect_alive(&trail.holder)?;
                 let [read, write] = [false, true]
                     .map(|assign| scope.compile(&scope.version.target_chunk(target, statement.line, assign)));
                 scope.transaction.logged("through", (read?, write?, &new))?;

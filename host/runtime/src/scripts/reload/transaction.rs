@@ -8,7 +8,7 @@ use moonwire_vm::{Body, Vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::report::Report;
-use crate::scripts::support::{Result, Support};
+use crate::scripts::support::{Result, Support, weak_table};
 
 /// A value as a key. Unlike `==` it tells 1 from 1.0, takes NaN for itself, and runs no metamethod.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -140,7 +140,7 @@ pub struct Transaction<'a> {
 
 impl<'a> Transaction<'a> {
     pub fn begin(vm: &'a Vm, support: &'a Support) -> Result<Self> {
-        let (journal, forwarded) = (vm.call(&support.new_journal, ())?, support.weak_table(vm)?);
+        let (journal, forwarded) = (vm.call(&support.new_journal, ())?, weak_table(vm, "k")?);
         Ok(Self { vm, support, journal, changes: Changes::default(), report: Report::default(), forwarded })
     }
 

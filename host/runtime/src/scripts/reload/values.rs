@@ -40,7 +40,8 @@ pub fn old_results(scope: &Scope, value: &diff::Value) -> Result<Vec<Value>> {
 pub fn compute(scope: &mut Scope, value: &diff::Value, whole: bool) -> Result<Outcome> {
     let old = old_results(scope, value)?;
     // A function that has been made once keeps its identity. Its body is swapped already.
-    if let (Form::Function(_), None, Some(function)) = (&value.form, &value.fallback, scope.module.recorded(value.id)?)
+    if let (Form::Function(_), None, Some(function @ Value::Function(_))) =
+        (&value.form, &value.fallback, scope.module.recorded(value.id)?)
     {
         return Ok(Outcome { old, new: vec![function], is_derived: false });
     }
@@ -148,6 +149,11 @@ pub fn update(
             report_stale(scope, &value.uses, value.line, label)?;
             if let Some(Value::Table(table)) = old.first() {
                 edit_table(scope, table, fields, value.position(), label, path)?;
+            } else if change == Change::Inside {
+                scope.skip(
+                    value.line,
+                    format!("the program has dropped the table `{label}`, so the edit has nothing to change"),
+                );
             }
         }
         (_, Form::Plain) if !old.is_empty() && may_differ(scope, value)? => {
@@ -276,7 +282,7 @@ fn remove_field(
     let Some(location) = locate(scope, table, field)? else { return Ok(()) };
     let (live, made) = (scope.transaction.load(&location)?, scope.module.result(field.value.id, 0)?);
     let replacement = match scope.definers(field.value.place, position)?.last() {
-        Some(other) if same(&live, &made) => scope.module.result(other.value, other.result)?,
+        Some(other) if same(&live, &made) => scope.made_by(other)?,
         Some(_) => live.clone(),
         None => Value::Nil,
     };
