@@ -63,7 +63,8 @@ function game.update(dt)
   end
   local x, y = lamp()
   view.plot(x, y, "@")
-  view.show(frames, ("frame %d, %d moths, %d bounces, %s"):format(frames, #moths, entity.bounces(), weather and "storm" or "calm"))
+  local sky = weather and "storm" or "calm"
+  view.show(frames, ("frame %d, %d moths, %d bounces, %s"):format(frames, #moths, entity.bounces(), sky))
 end
 
 return game

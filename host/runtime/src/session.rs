@@ -88,7 +88,7 @@ impl Session {
 
 /// The `host` of `moonwire.lua`.
 fn host_table(lua: &Lua, controls: &Weak<dyn Controls>) -> mlua::Result<Table> {
-    let [for_reload, for_pump, for_restart, for_quit] = [(); 4].map(|()| controls.clone());
+    let for_reload = controls.clone();
     let reload = lua.create_function(move |lua, name: mlua::LuaString| {
         let outcome = for_reload.upgrade().map(|controls| controls.reload(&name.to_string_lossy()));
         match outcome.unwrap_or_else(|| Err("the runtime is closing".to_owned())) {
@@ -96,12 +96,16 @@ fn host_table(lua: &Lua, controls: &Weak<dyn Controls>) -> mlua::Result<Table> {
             Err(message) => Ok((None, Some(message))),
         }
     })?;
-    let pump =
-        lua.create_function(move |_, ()| Ok(for_pump.upgrade().into_iter().for_each(|it| it.pump_within_a_call())))?;
-    let restart =
-        lua.create_function(move |_, ()| Ok(for_restart.upgrade().into_iter().for_each(|it| it.request_restart())))?;
-    let quit =
-        lua.create_function(move |_, code| Ok(for_quit.upgrade().into_iter().for_each(|it| it.request_quit(code))))?;
+    let command = |run: fn(&dyn Controls, Option<u8>)| {
+        let controls = controls.clone();
+        lua.create_function(move |_, code| {
+            controls.upgrade().inspect(|controls| run(&**controls, code));
+            Ok(())
+        })
+    };
+    let pump = command(|controls, _| controls.pump_within_a_call())?;
+    let restart = command(|controls, _| controls.request_restart())?;
+    let quit = command(|controls, code| controls.request_quit(code.unwrap_or(0)))?;
     lua.create_table_from([("reload", reload), ("pump", pump), ("restart", restart), ("quit", quit)])
 }
 

@@ -39,14 +39,14 @@ impl Slot {
     #[inline(always)]
     pub fn integer(&self) -> Option<i64> {
         // SAFETY: the tag says which member is in use.
-        (self.0.tag == sys::INTEGER).then(|| unsafe { self.0.payload.integer })
+        if self.0.tag == sys::INTEGER { Some(unsafe { self.0.payload.integer }) } else { None }
     }
 
     /// The value, if it is a float.
     #[inline(always)]
     pub fn float(&self) -> Option<f64> {
         // SAFETY: the tag says which member is in use.
-        (self.0.tag == sys::FLOAT).then(|| unsafe { self.0.payload.float })
+        if self.0.tag == sys::FLOAT { Some(unsafe { self.0.payload.float }) } else { None }
     }
 
     /// The value, if it is a string.
@@ -201,7 +201,7 @@ pub struct Native(pub(crate) NonNull<Udata>);
 
 impl Native {
     /// The alignment of [`Self::payload`].
-    pub const ALIGN: usize = if size_of::<Udata>() % 16 == 0 { 16 } else { 8 };
+    pub const ALIGN: usize = if size_of::<Udata>().is_multiple_of(16) { 16 } else { 8 };
 
     /// The tag that it was made with. Setting its metatable resets that to 0.
     #[inline(always)]

@@ -53,7 +53,8 @@ return function()
   ---@param key any
   local function note_entry(holder, key)
     local metatable = getmetatable(holder)
-    if type(holder) == "table" and (rawget(holder, key) ~= nil or not (metatable and rawget(metatable, "__newindex"))) then
+    local intercepts = metatable and rawget(metatable, "__newindex")
+    if type(holder) == "table" and (rawget(holder, key) ~= nil or not intercepts) then
       note(rawset, holder, key, rawget(holder, key))
     else
       local readable, old = pcall(index, holder, key)

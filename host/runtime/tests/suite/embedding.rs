@@ -86,7 +86,8 @@ fn a_site_passes_and_checks_every_type() {
     let rig = Rig::new();
     rig.load("m", "return { echo = function(...) return ... end, deep = { one = function() return 1.5 end } }");
     type Sent = (i8, u64, f32, bool, &'static str, &'static [u8], Option<i32>);
-    let echo: Site<Sent, (i8, u64, f32, bool, String, Vec<u8>, Option<i32>)> = rig.runtime.site("m", "echo").unwrap();
+    type Received = (i8, u64, f32, bool, String, Vec<u8>, Option<i32>);
+    let echo: Site<Sent, Received> = rig.runtime.site("m", "echo").unwrap();
     let short_lived = String::from("é\0");
     let echoed = echo.call((-1, u64::MAX, 0.5, true, &short_lived, b"\xFF", None)).unwrap();
     assert_eq!(echoed, (-1, u64::MAX, 0.5, true, short_lived, vec![0xFF], None));
