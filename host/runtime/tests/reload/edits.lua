@@ -241,7 +241,7 @@ STEPS[1] = get()
 STEPS[2] = "old"
 return {}]]
   local report
-  function EDIT(...)
+  function EDIT()
     report = select(2, H.latest().edit("A = 1", "A = 2", "return A", "return A * 10", "EDIT()", "STEPS.before = true\nEDIT()", '"old"', '"new"'))
   end
   module(text)
