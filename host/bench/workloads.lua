@@ -87,6 +87,24 @@ function workloads.string_result(n)
   check(result, "player_spawn_point")
 end
 
+---@param n integer
+function workloads.new_value(n)
+  local Vec3, result = api.Vec3, nil
+  for i = 1, n do
+    result = Vec3(i, 0.5, 0.25)
+  end
+  check(api.dot(result, Vec3(1, 2, 4)), n + 2)
+end
+
+---@param n integer
+function workloads.new_object(n)
+  local Body, sum = api.Body, 0
+  for _ = 1, n do
+    sum = sum + Body():hit(1)
+  end
+  check(sum, n)
+end
+
 local bodies = {}
 for i = 1, OBJECTS do
   bodies[i] = api.Body()

@@ -25,10 +25,15 @@ const NATIVE: [Row; 10] = [
     ("step(dt) on each of 10,000 objects", "objects", 3.3),
     ("Engine calls Lua, protected", "callback", 1.5),
 ];
-const PLAIN: [Row; 2] = [("Pure Lua", "pure_lua", 0.97), ("Pure Lua that allocates", "allocation", 1.3)];
+const OTHERS: [Row; 4] = [
+    ("Constructing a Vec3", "new_value", 1.0),
+    ("Constructing and collecting a Body", "new_object", 1.0),
+    ("Pure Lua", "pure_lua", 0.97),
+    ("Pure Lua that allocates", "allocation", 1.3),
+];
 
 pub fn print(rounds: usize) -> Result<()> {
-    let rows: Vec<_> = NATIVE.iter().chain(&PLAIN).collect();
+    let rows: Vec<_> = NATIVE.iter().chain(&OTHERS).collect();
     let mut least = vec![[f64::INFINITY; 3]; rows.len()];
     let mut contenders: Vec<Box<dyn Contender>> = Vec::new();
     // Interleaved, so that a busy spell of the machine falls on all alike.

@@ -39,10 +39,13 @@ struct Figures {
     compile: f64,
     /// From the start of the save until the engine has called the new code.
     live: f64,
+    /// The same for the first save, which is measured once.
+    first: f64,
     /// How long `pump` took.
     pause: f64,
 }
 
+/// The first save of a module parses all of it, and each later one only what it changes.
 fn measure(generate: Generator, lines: usize, tables: usize, rounds: usize) -> Result<Figures> {
     let folder = Folder::new();
     folder.write("subject.lua", generate(lines, 0));
@@ -52,7 +55,7 @@ fn measure(generate: Generator, lines: usize, tables: usize, rounds: usize) -> R
     let runtime = builder.on_event(move |event| heard.set(matches!(event, Event::Scripts(_)))).build()?;
     runtime.eval::<()>(&format!("HEAP = {{}} for i = 1, {tables} do HEAP[i] = {{ i }} end"))?;
     let version = runtime.site::<(), usize>("subject", "version")?;
-    let mut least = [Duration::MAX; 3];
+    let (mut least, mut first) = ([Duration::MAX; 3], None);
     for round in 1..=rounds {
         let text = generate(lines, round);
         let started = Instant::now();
@@ -68,18 +71,22 @@ fn measure(generate: Generator, lines: usize, tables: usize, rounds: usize) -> R
         }
         ensure!(version.call(())? == round, "the new code does not run");
         least = [least[0].min(compile), least[1].min(saved.elapsed()), least[2].min(pause)];
+        first.get_or_insert(least[1]);
     }
     let [compile, live, pause] = least.map(|time| time.as_secs_f64() * 1e3);
-    Ok(Figures { compile, live, pause })
+    Ok(Figures { compile, live, first: first.unwrap_or_default().as_secs_f64() * 1e3, pause })
 }
 
 pub fn print(rounds: usize) -> Result<()> {
-    println!("\n| {:40} | Compile ms | Save to live ms | Over compile | Pause ms |", "Lua reload");
-    println!("|{:-<42}|-----------:|----------------:|-------------:|---------:|", "");
+    println!("\n| {:40} | Compile ms | Save to live ms | Over compile | First save ms | Pause ms |", "Lua reload");
+    println!("|{:-<42}|-----------:|----------------:|-------------:|--------------:|---------:|", "");
     let row = |title: &str, generate, lines, tables| {
         let figures = measure(generate, lines, tables, rounds.min(500_000 / lines))?;
-        let Figures { compile, live, pause } = figures;
-        println!("| {title:40} | {compile:10.2} | {live:15.2} | {:12.1} | {pause:8.3} |", live / compile);
+        let Figures { compile, live, first, pause } = figures;
+        println!(
+            "| {title:40} | {compile:10.2} | {live:15.2} | {:12.1} | {first:13.2} | {pause:8.3} |",
+            live / compile
+        );
         anyhow::Ok(figures)
     };
     let small = row("1,000 lines of code, 1,000 live tables", code_module, 1000, 1000)?;

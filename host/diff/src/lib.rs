@@ -4,7 +4,7 @@
 //! statement, field and function has the [`Id`] of the one it continues and says how it changed. `docs/reload.md`
 //! numbers the rules that the comments here refer to.
 //!
-//! The steps, each a file: `source` cleans the text, `tree` parses it, `scan` finds tokens, variables and functions,
+//! The steps, each a file: `source` cleans the text, `parse` and `tree` parse it, `scan` finds tokens, variables and functions,
 //! `lower` makes statements, `compare` marks the changes by way of `pairing`, and `render` writes Lua for the runtime.
 #![forbid(unsafe_code)]
 
@@ -17,6 +17,7 @@ mod mask;
 mod model;
 mod names;
 mod pairing;
+mod parse;
 mod render;
 mod scan;
 mod source;

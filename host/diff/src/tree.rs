@@ -6,10 +6,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use tree_sitter::{Language, Parser};
-
 use crate::Error;
-use crate::mask::mask;
+use crate::parse::{Parse, language};
 
 /// Above what Lua's own limit of 200 levels can reach.
 const MAX_DEPTH: usize = 800;
@@ -88,11 +86,10 @@ fn classify(name: &str, named: bool) -> Kind {
     }
 }
 
-static GRAMMAR: LazyLock<(Language, Vec<Kind>)> = LazyLock::new(|| {
-    let language = Language::new(tree_sitter_lua::LANGUAGE);
+static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    let language = language();
     let kind = |id| classify(language.node_kind_for_id(id).unwrap_or_default(), language.node_kind_is_named(id));
-    let kinds = (0..language.node_kind_count() as u16).map(kind).collect();
-    (language, kinds)
+    (0..language.node_kind_count() as u16).map(kind).collect()
 });
 
 struct Entry {
@@ -110,11 +107,8 @@ pub struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn parse(text: &'a [u8]) -> Result<Self, Error> {
-        let (language, kinds) = &*GRAMMAR;
-        let mut parser = Parser::new();
-        parser.set_language(language).expect("the grammar matches the tree-sitter library");
-        let parsed = parser.parse(mask(text), None).ok_or(Error::Unparsed(1))?;
+    pub fn new(text: &'a [u8], parse: &Parse) -> Result<Self, Error> {
+        let (parsed, kinds) = (&parse.tree, &*KINDS);
         let faulty = parsed.root_node().has_error();
 
         let mut entries: Vec<Entry> = Vec::new();

@@ -10,6 +10,7 @@ use crate::hash::{mix, of_bytes};
 use crate::identity::{self, Functions, Ids, function_item, pair_locals};
 use crate::model::{Change, Form, Id, Key, Kind, Origin, Place, Read, Root, Slot, Statement, Step, Value};
 use crate::pairing::{Match, pair, unpaired};
+use crate::parse::Parse;
 use crate::scan::Scan;
 use crate::syntax::{Function, Owner, Syntax, TokenRole, full_text, outside_bodies};
 use crate::tree::Tree;
@@ -42,6 +43,8 @@ pub struct Version {
     parents: Parents,
     words: FxHashSet<u64>,
     ids: Ids,
+    /// Kept only for a module that is being edited, because it takes many times the memory of the text.
+    parse: Option<Parse>,
     departed_functions: Vec<(Arc<Syntax>, usize)>,
     departed_calls: Vec<(Arc<Syntax>, Statement)>,
 }
@@ -134,7 +137,8 @@ impl Version {
     }
 
     fn read(source: Source, old: Option<&Self>) -> Result<Self, Error> {
-        let tree = Tree::parse(source.bytes())?;
+        let parse = Parse::new(source.bytes(), old.and_then(|old| old.parse.as_ref()));
+        let tree = Tree::new(source.bytes(), &parse)?;
         let mut scan = Scan::new(&tree);
         let mut ids = old.map_or(Ids::START, |old| old.ids);
         let cells = identity::cells(&scan.syntax);
@@ -165,6 +169,7 @@ impl Version {
             definers: Definers::default(),
             parents: Parents::default(),
             ids,
+            parse: old.is_some().then_some(parse),
             departed_functions: Vec::new(),
             departed_calls: Vec::new(),
         };

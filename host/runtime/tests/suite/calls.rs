@@ -31,6 +31,16 @@ fn the_c_plugin_of_the_demo_works() {
 }
 
 #[test]
+fn a_native_field_follows_the_value_it_was_set_from() {
+    let rig = Rig::with_plugins(&[("geometry", &rust_plugin(include_str!("../fixtures/geometry.rs")))]);
+    let text = "local MASS = 1.5\nbody = require('geometry').Body()\nbody.mass = MASS * 2\n";
+    rig.load("scene", text);
+    rig.folder.write("scene.lua", text.replace("1.5", "2.5"));
+    assert_eq!(rig.runtime.reload("scene").unwrap().skipped, []);
+    assert_eq!(rig.eval::<f64>("return body.mass"), 5.0);
+}
+
+#[test]
 fn a_reload_never_loses_a_write_to_a_copy() {
     let rig = Rig::with_plugins(&[("geometry", &rust_plugin(include_str!("../fixtures/geometry.rs")))]);
     let text = "body = require('geometry').Body()\nbody.mass = 1\n";

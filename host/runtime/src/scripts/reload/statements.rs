@@ -1,7 +1,7 @@
 //! Walks a module's statements in source order, and decides which of them run (rules 5, 6 and 9).
 
 use mlua::Value;
-use moonwire_diff::{Action, Change, Definition, Kind, Statement};
+use moonwire_diff::{self as diff, Action, Change, Definition, Kind, Statement, Target};
 
 use super::removal;
 use super::scope::Scope;
@@ -177,10 +177,11 @@ fn define(
             }
         }
     }
-    let mut live = Vec::new();
-    for target in &definition.targets {
-        live.push(scope.locate(target)?.end.map(|end| scope.transaction.load(&end)).transpose()?);
-    }
+    let live = definition
+        .targets
+        .iter()
+        .map(|target| live_value(scope, statement, target, value))
+        .collect::<Result<Vec<_>>>()?;
     let is_unplayed = |old: &[Value]| {
         live.iter()
             .enumerate()
@@ -201,7 +202,27 @@ fn define(
         withhold(scope, statement, "appended an item that the program has since moved or changed")?;
         return Ok(None);
     }
+    if trail.end.is_none()
+        && scope.change(value.change) == Change::Same
+        && !is_unplayed(&values::old_results(scope, value)?)
+    {
+        // A native field may round what it is given, so that it only seems to have been changed.
+        values::report_stale(scope, &value.uses, statement.line, &statement.label)?;
+    }
     values::update(scope, value, &statement.label, &trail.locations, is_unplayed)
+}
+
+/// What a target holds now. Lua code runs to find that out only if `value` may have to follow an edit.
+fn live_value(scope: &Scope, statement: &Statement, target: &Target, value: &diff::Value) -> Result<Option<Value>> {
+    let trail = scope.locate(target)?;
+    match &trail.end {
+        Some(end) => scope.transaction.load(end).map(Some),
+        None if scope.expect_alive(&trail.holder).is_ok() && values::may_differ(scope, value)? => {
+            let read = scope.compile(&scope.version.target_chunk(target, statement.line, false))?;
+            Ok(scope.transaction.vm.call(&read, ()).ok())
+        }
+        None => Ok(None),
+    }
 }
 
 /// After an unchanged definition its places hold what they always did, whatever an earlier one now gives them.

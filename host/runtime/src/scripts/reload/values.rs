@@ -85,7 +85,13 @@ pub fn stale_read<'a>(scope: &Scope, uses: &'a Uses) -> Result<Option<&'a Read>>
     Ok(None)
 }
 
-fn may_differ(scope: &Scope, value: &diff::Value) -> Result<bool> {
+fn has_stale_field(scope: &Scope, table: &diff::Value) -> bool {
+    let mut is_stale = false;
+    table.walk(&mut |value| is_stale = is_stale || may_differ(scope, value).unwrap_or(true));
+    is_stale
+}
+
+pub fn may_differ(scope: &Scope, value: &diff::Value) -> Result<bool> {
     Ok((scope.is_edited && scope.version.rerouted.contains(&value.id)) || stale_read(scope, &value.uses)?.is_some())
 }
 
@@ -149,7 +155,9 @@ pub fn update(
             report_stale(scope, &value.uses, value.line, label)?;
             if let Some(Value::Table(table)) = old.first() {
                 edit_table(scope, table, fields, value.position(), label, path)?;
-            } else if change == Change::Inside {
+            } else if change == Change::Inside
+                || (scope.is_overridden(value.place, value)? && has_stale_field(scope, value))
+            {
                 scope.skip(
                     value.line,
                     format!("the program has dropped the table `{label}`, so the edit has nothing to change"),
