@@ -13,6 +13,8 @@ use crate::options::Command;
 
 fn main() -> ExitCode {
     let command = Command::parse();
+    // As `lua` does, end when the reader of the output has gone.
+    sigpipe::reset();
     start_log();
     let outcome = match command {
         Command::Run { file, options } => frames::run(&file, &options),

@@ -1,5 +1,6 @@
 //! `moonwire run`, without watching.
 
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use moonwire_testkit::Folder;
@@ -75,4 +76,14 @@ fn a_script_may_restart_itself() {
         local count = #marks:read('a') print(count)
         if count < 3 then moonwire.restart() end";
     assert_eq!(run(script, &[]).1, "1\n2\n3\n");
+}
+
+#[test]
+fn it_ends_when_nothing_reads_its_output() {
+    let folder = Folder::new();
+    folder.write("main.lua", "return { update = function() print('frame') end }");
+    let mut child =
+        moonwire(folder.path(), &["run", "main.lua", "--frames", "6000"]).stdout(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    assert!(!child.wait().unwrap().success());
 }

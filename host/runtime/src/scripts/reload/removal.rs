@@ -33,8 +33,12 @@ fn reorder(scope: &mut Scope, place: Place, before: &[Definer]) -> Result<()> {
         Kind::Definition(definition) => &definition.targets[..],
         _ => &[],
     });
-    let (Some(was_last), Some(last), Some(target)) = (was_last, now.last(), targets.find(|it| it.place == place))
-    else {
+    let Some((was_last, last)) = was_last.zip(now.last()).filter(|(was, is)| was.value != is.value) else {
+        return Ok(());
+    };
+    let Some(target) = targets.find(|target| target.place == place) else {
+        let line = scope.version.statements.iter().find(|it| it.id == last.statement).map_or(0, |it| it.line);
+        scope.skip(line, "this table has a key twice, and their order changed; keep one of the two");
         return Ok(());
     };
     let (trail, made) = (scope.locate(target)?, scope.module.result(was_last.value, was_last.result)?);
