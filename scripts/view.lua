@@ -1,14 +1,14 @@
--- Draws the demo at the top of the terminal, above the log. Without a terminal it prints a frame now and then.
+-- Draws the demo in the terminal, below the log. Without a terminal it prints a frame now and then.
 local canvas = require("canvas")
 
 -- A character is about twice as tall as it is wide, so the world has two units for each row.
-local COLUMNS, ROWS = 76, 14
+local COLUMNS, ROWS = 76, 12
 local FRAMES_BETWEEN_PRINTS = 300
 
 local SPARE = package.config:sub(1, 1) == "\\" and "copy plugins\\spare\\weather.dll plugins"
   or "cp plugins/spare/libweather.* plugins"
 local HINTS = {
-  "Edit scripts/main.lua, plugins/entity/src/lib.rs or plugins/canvas.c, and save.",
+  "Edit and save scripts/main.lua, plugins/entity/src/lib.rs or plugins/canvas.c",
   "For a storm, drop a plugin in:  " .. SPARE,
 }
 
@@ -43,11 +43,10 @@ end
 function view.show(frame, status)
   if canvas.is_terminal() then
     local all = lines(status)
-    if frame == 1 then
-      io.write("\27[2J\27[H", ("\n"):rep(#all))
-    end
-    -- Saves the cursor, draws from the top left, and puts the cursor back where the log goes on.
-    io.write("\0277\27[H", table.concat(all, "\27[K\n"), "\27[K\0278")
+    io.stdout:setvbuf("full") -- one write a frame, which no line of the log can fall into
+    -- The cursor goes back to the picture's top, so that the log's next lines push the picture down.
+    -- Lines are cut off and not wrapped meanwhile, or it would not find its way back in a narrow window.
+    io.write("\27[?7l", table.concat(all, "\27[K\n"), ("\27[K\r\27[%dA\27[?7h"):format(#all - 1))
     io.flush()
   elseif frame % FRAMES_BETWEEN_PRINTS == 1 then
     print(table.concat(lines(status), "\n"))

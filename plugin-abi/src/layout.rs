@@ -1,8 +1,12 @@
 //! Describes how a type lies in memory, so that the host can tell whether a new version may read old objects.
 
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::marker::PhantomData;
+use std::num::NonZero;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, RwLock};
 
 use crate::abi::{MW_KIND_INTERNAL, MW_KIND_OPAQUE};
@@ -54,6 +58,9 @@ macro_rules! leaves {
 }
 leaves!((), char, i128, u128, String, Box<str>, &'static str);
 leaves!(std::path::PathBuf, std::time::Duration, std::time::Instant, std::time::SystemTime);
+leaves!(Rc<str>, Arc<str>, Cow<'static, str>, std::ffi::CString, std::ffi::OsString, std::cmp::Ordering);
+leaves!(NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>, NonZero<i32>, NonZero<i64>);
+leaves!(AtomicBool, AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize);
 
 macro_rules! containers {
     ($($pattern:literal $type:ty: $($part:ident)*;)*) => {$(
@@ -79,7 +86,16 @@ containers! {
     "Result<_>" Result<T, E>: T E;
     "Box<_>" Box<T>: T;
     "Box<[_]>" Box<[T]>: T;
-    "Rc<_>" std::rc::Rc<T>: T;
+    "Rc<_>" Rc<T>: T;
+    "Rc<[_]>" Rc<[T]>: T;
+    "Arc<[_]>" Arc<[T]>: T;
+    "sync::Weak<_>" std::sync::Weak<T>: T;
+    "&[_]" &'static [T]: T;
+    "Reverse<_>" std::cmp::Reverse<T>: T;
+    "Wrapping<_>" std::num::Wrapping<T>: T;
+    "OnceCell<_>" std::cell::OnceCell<T>: T;
+    "OnceLock<_>" std::sync::OnceLock<T>: T;
+    "RangeInclusive<_>" std::ops::RangeInclusive<T>: T;
     "rc::Weak<_>" std::rc::Weak<T>: T;
     "Arc<_>" Arc<T>: T;
     "Cell<_>" Cell<T>: T;
@@ -90,6 +106,13 @@ containers! {
     "(_)" (A, B): A B;
     "(_)" (A, B, C): A B C;
     "(_)" (A, B, C, D): A B C D;
+}
+
+// SAFETY: it has no bytes.
+unsafe impl<T: ?Sized + 'static> Layout for PhantomData<T> {
+    fn describe(description: &mut Description) -> String {
+        standard::<PhantomData<()>>(description, "PhantomData", Vec::new())
+    }
 }
 
 // SAFETY: the description has the length and the element.

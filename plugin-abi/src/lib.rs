@@ -30,6 +30,7 @@
 
 pub mod abi;
 mod describe;
+mod export;
 mod field;
 mod layout;
 mod marshal;
@@ -45,8 +46,9 @@ pub const C_HEADER: &str = include_str!("../include/moonwire_plugin.h");
 #[doc(hidden)]
 pub mod __private {
     pub use crate::describe::{Description, Entry, FieldInfo, Icall, Signature};
+    pub use crate::export::WriteBack;
     pub use crate::field::Field;
     pub use crate::layout::{COMPILER, Known, Probe, Unknown};
-    pub use crate::marshal::{Param, Reply, Return, WriteBack};
+    pub use crate::marshal::{Param, Reply, Return};
     pub use crate::thunk::{drop_thunk, forward_panics, guard, init_thunk};
 }

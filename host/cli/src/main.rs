@@ -4,7 +4,7 @@ mod dev;
 mod frames;
 mod options;
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -29,14 +29,16 @@ fn main() -> ExitCode {
 fn start_log() {
     let mut builder =
         env_logger::Builder::from_env(env_logger::Env::new().filter_or("MOONWIRE_LOG", "warn,moonwire=info"));
-    builder.format(|out, record| {
+    // A game may have drawn below the cursor, as the demo does, and would show through a short line.
+    let erase = if io::stderr().is_terminal() { "\x1b[J" } else { "" };
+    builder.format(move |out, record| {
         let style = out.default_level_style(record.level());
         let label = match record.level() {
             log::Level::Error => "error",
             log::Level::Warn => "warning",
             _ => "moonwire",
         };
-        writeln!(out, "{style}{label}:{style:#} {}", record.args())
+        writeln!(out, "{erase}{style}{label}:{style:#} {}", record.args())
     });
     builder.init();
 }

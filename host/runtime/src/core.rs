@@ -174,10 +174,18 @@ impl Core {
         }
         let swap = |session: &Session| {
             let module = module.clone()?;
-            let admitted = self
-                .registry
-                .borrow()
-                .admit(module.clone(), path, |class| session.dispatch.is_live(&module.name, class))?;
+            if running.is_none() && session.is_loaded(&module.name) {
+                return Err(format!(
+                    "a Lua module called `{}` is loaded already; give the plugin's another name",
+                    module.name
+                ));
+            }
+            // It is asked only about a class with an opaque field, whose objects may just be garbage.
+            let is_live = |class: &str| {
+                let any = || session.dispatch.is_live(&module.name, class);
+                any() && (session.vm.lua().gc_collect().is_err() || any())
+            };
+            let admitted = self.registry.borrow().admit(module.clone(), path, is_live)?;
             session.bind(&module, admitted.state.as_ref()).map_err(|error| error.message)?;
             self.registry.borrow_mut().commit(admitted);
             session.dispatch.sweep(&session.vm);

@@ -1,5 +1,6 @@
 //! One Lua state with its bindings and its modules. A restart replaces it; the plugins and their state go on.
 
+use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ impl Session {
     ) -> Result<Self, ScriptError> {
         let vm = Vm::new(settings.memory_limit);
         let (lua, globals) = (vm.lua(), vm.lua().globals());
+        log_warnings(lua);
         let moonwire: Table =
             run_embedded(&vm, "moonwire", include_str!("lua/moonwire.lua"), host_table(lua, &controls)?)?;
         globals.raw_set("moonwire", &moonwire)?;
@@ -58,6 +60,12 @@ impl Session {
         };
         settings.preludes.iter().try_for_each(|code| vm.call(&vm.load(code.as_bytes(), "=prelude")?, ()))?;
         Ok(session)
+    }
+
+    /// Whether `require` already gives something for `name`.
+    pub fn is_loaded(&self, name: &str) -> bool {
+        let loaded = self.vm.lua().named_registry_value::<Table>("_LOADED");
+        loaded.and_then(|loaded| loaded.raw_get::<Value>(name)).is_ok_and(|module| !module.is_nil())
     }
 
     /// Makes `module` the version that Lua calls, and lets `require` find it.
@@ -84,6 +92,23 @@ impl Session {
         }
         Ok(value.as_function().cloned())
     }
+}
+
+/// Logs what `warn` is given, which includes every error in a finalizer. `warn("@off")` stops that.
+fn log_warnings(lua: &Lua) {
+    let (line, is_on) = (RefCell::new(String::new()), Cell::new(true));
+    lua.set_warning_function(move |_, piece, continues| {
+        line.borrow_mut().push_str(piece);
+        if !continues {
+            match &*line.take() {
+                "@on" => is_on.set(true),
+                "@off" => is_on.set(false),
+                line if is_on.get() && !line.starts_with('@') => log::warn!("{line}"),
+                _ => {}
+            }
+        }
+        Ok(())
+    });
 }
 
 /// The `host` of `moonwire.lua`.

@@ -57,7 +57,7 @@ pub enum Access {
 
 /// How a [`Bridge`] ended.
 #[repr(transparent)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Outcome(c_int);
 
 impl Outcome {
@@ -267,6 +267,20 @@ impl Frame {
             (own.0.payload, own.0.tag) = (result.0.payload, result.0.tag);
         }
         Outcome::IN_PLACE
+    }
+
+    /// The slot of the result, if `outcome` gives exactly one.
+    ///
+    /// # Safety
+    /// A bridge has just returned `outcome` in this frame.
+    pub unsafe fn result(&mut self, outcome: Outcome) -> Option<&mut Slot> {
+        // SAFETY: by the contract.
+        unsafe {
+            if outcome == Outcome::IN_PLACE {
+                return Some(self.own_slot());
+            }
+            [Outcome::results(1), Outcome::new_results(1)].contains(&outcome).then(|| &mut self.pushed(1)[0])
+        }
     }
 
     /// The last `count` slots that were pushed, wherever the stack is now.

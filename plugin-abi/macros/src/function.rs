@@ -36,7 +36,7 @@ impl Export<'_> {
                 } else {
                     (quote!(MW_ICALL_READS_STATE), quote!())
                 };
-                if flags.replace(quote!(abi::#flag)).is_some() {
+                if flags.replace(quote!(__abi::#flag)).is_some() {
                     return Err(syn::Error::new_spanned(input, "a function can take the state only once"));
                 }
                 // Lent through a local, so that the reference cannot be kept past the call.
@@ -74,28 +74,28 @@ impl Export<'_> {
         Ok(quote! {
             #cfg
             {
-                use ::moonwire_plugin::{__private as sdk, abi};
+                use ::moonwire_plugin::{__private as __sdk, abi as __abi};
                 unsafe extern "C" fn __thunk(
-                    __call: *const abi::mw_call,
-                    __args: *const abi::mw_slot,
-                    __results: *mut abi::mw_slot,
-                ) -> abi::mw_status {
+                    __call: *const __abi::mw_call,
+                    __args: *const __abi::mw_slot,
+                    __results: *mut __abi::mw_slot,
+                ) -> __abi::mw_status {
                     unsafe {
-                        sdk::guard(__call, move || {
+                        __sdk::guard(__call, move || {
                             #(#holds)*
-                            let mut __reply = sdk::Reply::new(__call, __results, false #(|| #local)*);
+                            let mut __reply = __sdk::Reply::new(__call, __results, false #(|| #local)*);
                             let __status = #give(#callee(#(#lent),*), &mut __reply);
                             __status
                         })
                     }
                 }
-                let mut signature = sdk::Signature::default();
+                let mut signature = __sdk::Signature::default();
                 #(#listed)*
                 #describe_results(&mut signature);
-                description.icall(sdk::Icall {
+                description.icall(__sdk::Icall {
                     name: #name,
                     owner: #owner,
-                    role: abi::#role,
+                    role: __abi::#role,
                     flags: #flags,
                     signature,
                     thunk: ::core::option::Option::Some(__thunk),

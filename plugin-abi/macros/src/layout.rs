@@ -1,10 +1,10 @@
 //! Writes the `Layout` of a struct or enum.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Data, DeriveInput, Field, Fields};
+use syn::{Data, DataEnum, DeriveInput, Field, Fields, parse_quote};
 
 use crate::attributes;
 
@@ -23,27 +23,19 @@ impl Kind {
 }
 
 pub fn implement(item: &DeriveInput, kind: Kind) -> syn::Result<TokenStream> {
-    if !item.generics.params.is_empty() {
-        return Err(syn::Error::new_spanned(&item.generics, "a generic type cannot be described to the host"));
+    if item.generics.lifetimes().next().is_some() || (kind != Kind::Internal && !item.generics.params.is_empty()) {
+        return Err(syn::Error::new_spanned(
+            &item.generics,
+            "a type with these parameters cannot be described to the host",
+        ));
     }
+    let mut generics = item.generics.clone();
+    generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(::moonwire_plugin::Layout)));
+    let (parameters, arguments, bounds) = generics.split_for_impl();
     let (ident, name) = (&item.ident, item.ident.unraw().to_string());
     let (layout, fields): (_, Vec<_>) = match &item.data {
         Data::Struct(data) => (quote!(""), struct_fields(&name, &data.fields, kind).collect()),
-        Data::Enum(data) => {
-            // Rust gives no offsets within an enum: the same variants under the same compiler stand in for them.
-            let mut shape = attributes::named(&item.attrs, "repr").to_string();
-            let mut fields = Vec::new();
-            for variant in &data.variants {
-                let value = variant.discriminant.as_ref().map(|(_, value)| format!(" = {}", value.to_token_stream()));
-                shape += &format!(" {}{}", variant.ident, value.unwrap_or_default());
-                for (field, member) in variant.fields.iter().zip(variant.fields.members()) {
-                    let name = format!("{}.{}", variant.ident, member.to_token_stream());
-                    let (cfg, entry) = (attributes::named(&variant.attrs, "cfg"), private(field, &name, quote!(0)));
-                    fields.push(quote!(#cfg #entry));
-                }
-            }
-            (quote!(&::std::format!("{}{}", sdk::COMPILER, #shape)), fields)
-        }
+        Data::Enum(data) => enum_layout(item, data),
         Data::Union(data) => return Err(syn::Error::new(data.union_token.span, "a union has no one layout")),
     };
     let abi_kind = match kind {
@@ -52,22 +44,45 @@ pub fn implement(item: &DeriveInput, kind: Kind) -> syn::Result<TokenStream> {
         Kind::State | Kind::Internal => quote!(MW_KIND_INTERNAL),
     };
     let drop = match kind {
-        Kind::Object | Kind::State => quote!(::core::option::Option::Some(sdk::drop_thunk::<Self>)),
+        Kind::Object | Kind::State => quote!(::core::option::Option::Some(__sdk::drop_thunk::<Self>)),
         Kind::Value | Kind::Internal => quote!(::core::option::Option::None),
     };
     let (doc, cfg) = (attributes::doc(&item.attrs), attributes::named(&item.attrs, "cfg"));
     Ok(quote! {
         #cfg
-        unsafe impl ::moonwire_plugin::Layout for #ident {
+        unsafe impl #parameters ::moonwire_plugin::Layout for #ident #arguments #bounds {
             #[allow(unused, clippy::needless_borrow)]
             fn describe(description: &mut ::moonwire_plugin::__private::Description) -> ::std::string::String {
-                use ::moonwire_plugin::__private::{self as sdk, Known as _, Unknown as _};
+                use ::moonwire_plugin::__private::{self as __sdk, Known as _, Unknown as _};
                 description.define::<Self>(#name, ::moonwire_plugin::abi::#abi_kind, #layout, #doc, #drop, |description| {
                     ::std::vec![#(#fields),*]
                 })
             }
         }
     })
+}
+
+/// Rust gives no offsets within an enum: the same variants and values under the same compiler stand in for them.
+fn enum_layout(item: &DeriveInput, data: &DataEnum) -> (TokenStream, Vec<TokenStream>) {
+    let integers = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128"];
+    let integer = integers.into_iter().find(|integer| attributes::lists(&item.attrs, "repr", integer));
+    let (integer, repr) =
+        (format_ident!("{}", integer.unwrap_or("isize")), attributes::named(&item.attrs, "repr").to_string());
+    let (mut words, mut fields) = (Vec::new(), Vec::new());
+    for variant in &data.variants {
+        let (name, cfg) = (variant.ident.to_string(), attributes::named(&variant.attrs, "cfg"));
+        words.push(match &variant.discriminant {
+            Some((_, value)) => {
+                quote!(#cfg ::std::format!("{}={}", #name, ::core::convert::identity::<#integer>(#value)))
+            }
+            None => quote!(#cfg ::std::format!("{}", #name)),
+        });
+        for (field, member) in variant.fields.iter().zip(variant.fields.members()) {
+            let entry = private(field, &format!("{name}.{}", member.to_token_stream()), quote!(0));
+            fields.push(quote!(#cfg #entry));
+        }
+    }
+    (quote!(&[::std::format!("{}{}", __sdk::COMPILER, #repr), #(#words),*].join(" ")), fields)
 }
 
 fn struct_fields(owner: &str, fields: &Fields, kind: Kind) -> impl Iterator<Item = TokenStream> {
@@ -85,5 +100,5 @@ fn struct_fields(owner: &str, fields: &Fields, kind: Kind) -> impl Iterator<Item
 
 fn private(field: &Field, name: &str, offset: TokenStream) -> TokenStream {
     let (ty, cfg) = (&field.ty, attributes::named(&field.attrs, "cfg"));
-    quote!(#cfg sdk::FieldInfo::private(#name, (&sdk::Probe::<#ty>::NEW).describe(description), #offset))
+    quote!(#cfg __sdk::FieldInfo::private(#name, (&__sdk::Probe::<#ty>::NEW).describe(description), #offset))
 }

@@ -11,7 +11,7 @@ use syn::{DeriveInput, Ident, ItemMod, parse_macro_input};
 
 /// Exports whatever is `pub` in a module to Lua, under the module's name.
 ///
-/// - A `#[repr(C)]` struct that derives `Copy` is a value. Any other struct is an object.
+/// - A `#[repr(C)]` struct that is `Copy` is a value. Any other struct is an object.
 /// - `new` is a struct's constructor. Without one, a derived `Default` is, or else a value's fields in order.
 /// - A struct marked `#[moonwire(state)]` is kept by the host, and passed to functions that take a reference to it.
 /// - An `Err` or a panic becomes a Lua error.

@@ -3,6 +3,8 @@
 use syn::visit::{self, Visit};
 use syn::{Ident, ItemMod, ItemStatic, Macro, StaticMutability};
 
+use crate::attributes;
+
 const ADVICE: &str = "a mutable static starts afresh at each reload: \
                       keep this in a `#[moonwire(state)]` struct, and take that as a `&mut` parameter";
 
@@ -15,6 +17,12 @@ pub fn check(module: &ItemMod) -> syn::Result<()> {
 struct Finder(syn::Result<()>);
 
 impl Visit<'_> for Finder {
+    fn visit_item_mod(&mut self, item: &ItemMod) {
+        if !attributes::lists(&item.attrs, "cfg", "test") {
+            visit::visit_item_mod(self, item);
+        }
+    }
+
     fn visit_item_static(&mut self, item: &ItemStatic) {
         let mut interior = InteriorMutability(false);
         interior.visit_type(&item.ty);

@@ -1,7 +1,8 @@
 //! Builds one plugin source, and puts its library in place.
 
+use std::collections::BTreeSet;
 use std::env::consts::{DLL_EXTENSION, DLL_PREFIX, DLL_SUFFIX};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -31,14 +32,12 @@ struct Activity {
 pub struct Compiler {
     /// For all that is not a finished library.
     scratch: PathBuf,
-    /// Held for a whole build, since two builds of one source would race for its library.
-    turn: Mutex<()>,
     activity: Mutex<Activity>,
 }
 
 impl Compiler {
     pub fn new(scratch: PathBuf) -> Self {
-        Self { scratch, turn: Mutex::default(), activity: Mutex::default() }
+        Self { scratch, activity: Mutex::default() }
     }
 
     fn activity(&self) -> MutexGuard<'_, Activity> {
@@ -52,15 +51,15 @@ impl Compiler {
         activity.child.as_mut().map(Child::kill);
     }
 
-    /// Returns the library's path. A failure is logged, after the compiler's own messages on stderr.
-    pub fn build(&self, source: &Source) -> Option<PathBuf> {
-        let (_turn, started, name) = (self.turn.lock(), Instant::now(), source.path.display());
+    /// Logs how it went, after the compiler's own messages. `dependencies` gets the source folders of the crates that it uses by path.
+    pub fn build(&self, source: &Source, dependencies: &mut BTreeSet<PathBuf>) -> Option<PathBuf> {
+        let (started, name) = (Instant::now(), source.path.display());
         if self.activity().is_cancelled {
             return None;
         }
         log::info!("building {name}");
         let built = match &source.language {
-            Language::Rust => self.rust(&source.path),
+            Language::Rust => self.rust(&source.path, dependencies),
             Language::C(files) => self.c(source, files),
         };
         let installed = built.and_then(|library| install(&library, source.destination()));
@@ -68,18 +67,20 @@ impl Compiler {
             Ok(library) => log::info!("built {} in {:.1} s", library.display(), started.elapsed().as_secs_f64()),
             Err(_) if self.activity().is_cancelled => {}
             Err(error) if error.is::<Missing>() => log::warn!("skipped {name}: {error}"),
-            Err(error) => log::error!("{name} was not built: {error:#}. Its last good version stays."),
+            Err(error) => log::error!("{name} was not built: {error:#}"),
         }
         installed.ok()
     }
 
-    /// Runs a compiler, and returns its standard output.
-    fn run(&self, command: &mut Command) -> Result<String> {
+    /// Runs a compiler, and logs its messages. Gives `read` its standard output, also if it fails.
+    fn run<R>(&self, command: &mut Command, read: impl FnOnce(&str) -> R) -> Result<R> {
+        let mut messages = tempfile::tempfile()?;
         let program = command.get_program().to_string_lossy().into_owned();
         let output = {
             let mut activity = self.activity();
             ensure!(!activity.is_cancelled, "the build was cancelled");
-            let child = match command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn() {
+            let child = match command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(messages.try_clone()?).spawn()
+            {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     return Err(anyhow::Error::msg(Missing(program)));
                 }
@@ -90,11 +91,18 @@ impl Compiler {
         let text = output.map(io::read_to_string);
         let child = self.activity().child.take();
         let status = child.context("the compiler is gone")?.wait()?;
+        let mut said = Vec::new();
+        messages.rewind().and_then(|()| messages.read_to_end(&mut said))?;
+        if !said.is_empty() {
+            let level = if status.success() { log::Level::Warn } else { log::Level::Error };
+            log::log!(level, "`{program}` says:\n{}", String::from_utf8_lossy(&said).trim_end());
+        }
+        let result = read(&text.transpose()?.unwrap_or_default());
         ensure!(status.success(), "`{program}` failed");
-        Ok(text.transpose()?.unwrap_or_default())
+        Ok(result)
     }
 
-    fn rust(&self, package: &Path) -> Result<PathBuf> {
+    fn rust(&self, package: &Path, dependencies: &mut BTreeSet<PathBuf>) -> Result<PathBuf> {
         let mut cargo = Command::new("cargo");
         cargo.args([
             "build",
@@ -109,9 +117,19 @@ impl Compiler {
         if env::var_os("CARGO_TARGET_DIR").is_none() {
             cargo.arg("--target-dir").arg(&self.scratch);
         }
-        let output = self.run(&mut cargo)?;
-        let messages = output.lines().rev().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-        let mut libraries = messages.filter(|message| {
+        let messages =
+            self.run(&mut cargo, |output| {
+                let messages: Vec<serde_json::Value> =
+                    output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+                let local = messages
+                    .iter()
+                    .filter(|message| message["package_id"].as_str().is_some_and(|id| id.starts_with("path+")));
+                dependencies.extend(local.filter(|message| message["target"]["kind"][0] != "custom-build").filter_map(
+                    |message| Some(Path::new(message["target"]["src_path"].as_str()?).parent()?.to_owned()),
+                ));
+                messages
+            })?;
+        let mut libraries = messages.iter().rev().filter(|message| {
             message["target"]["kind"].as_array().is_some_and(|kinds| kinds.contains(&"cdylib".into()))
         });
         let files = libraries.find_map(|message| message["filenames"].as_array().cloned()).unwrap_or_default();
@@ -131,7 +149,10 @@ impl Compiler {
         let mut cc = Command::new(env::var_os("CC").unwrap_or_else(|| "cc".into()));
         cc.args(["-shared", "-fPIC", "-O2", "-g", "-Wall", "-I"]).arg(&folder).arg("-I").arg(source.destination());
         // With `./` before it, a relative path cannot be taken for an option.
-        self.run(cc.arg("-o").arg(&library).args(files.iter().map(|file| Path::new(".").join(file))).arg("-lm"))?;
+        self.run(
+            cc.arg("-o").arg(&library).args(files.iter().map(|file| Path::new(".").join(file))).arg("-lm"),
+            |_| (),
+        )?;
         Ok(library)
     }
 }

@@ -5,7 +5,6 @@ mod rebuild;
 mod sources;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
@@ -22,15 +21,13 @@ pub fn run(project: &Path, mut options: Options) -> Result<u8> {
     ensure!(main.is_file(), "{}: there is no such file, and a project starts there", main.display());
     std::fs::create_dir_all(&plugins).with_context(|| format!("{} cannot be made", plugins.display()))?;
 
-    let compiler = Arc::new(Compiler::new(project.join("target")));
-    // Watching comes first, so that a save during the first builds is not missed.
-    let _rebuilder = Rebuilder::start(&plugins, compiler.clone(), options.poll)?;
-    for source in sources::find(&plugins) {
-        if let Some(spare) = compiler.build(&source).filter(|_| source.is_spare) {
-            let copy = if cfg!(windows) { "copy" } else { "cp" };
-            log::info!("to drop the spare plugin in, run: {copy} {} {}", quoted(&spare), quoted(&plugins));
-        }
-    }
+    let _rebuilder =
+        Rebuilder::start(&plugins, Compiler::new(project.join("target")), options.poll, |source, library| {
+            if source.is_spare {
+                let copy = if cfg!(windows) { "copy" } else { "cp" };
+                log::info!("to drop the spare plugin in, run: {copy} {} {}", quoted(library), quoted(&plugins));
+            }
+        })?;
     options.plugins.insert(0, plugins);
     options.watch = true;
     frames::run(&main, &options)

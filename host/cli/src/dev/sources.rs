@@ -25,10 +25,11 @@ impl Source {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    /// Whether a change to `file` calls for a build.
-    pub fn depends_on(&self, file: &Path) -> bool {
-        let is_shared_header = has_extension(file, "h") && file.parent() == Some(self.destination());
-        file.starts_with(&self.path) || (is_shared_header && matches!(self.language, Language::C(_)))
+    /// Whether a change to `path`, a file or a folder, calls for a build.
+    pub fn depends_on(&self, path: &Path) -> bool {
+        let is_shared_header = has_extension(path, "h") && path.parent() == Some(self.destination());
+        let is_within = path.strip_prefix(&self.path).is_ok_and(|within| !within.ancestors().any(is_scratch));
+        is_within || self.path.starts_with(path) || (is_shared_header && matches!(self.language, Language::C(_)))
     }
 }
 
@@ -38,12 +39,13 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 
 fn is_scratch(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.starts_with(['.', '#']) || name.ends_with('~') || name == "target" || name == "Cargo.lock"
+    name.starts_with(['.', '#']) || name.ends_with('~') || name == "Cargo.lock"
 }
 
-/// Whether a path within the drop folder may be part of a source, and is no output and no editor's own file.
-pub fn is_relevant(relative: &Path) -> bool {
-    !relative.ancestors().any(is_scratch) && !has_extension(relative, std::env::consts::DLL_EXTENSION)
+/// Whether a file may be part of a source, and is no output and no editor's own file.
+pub fn is_relevant(file: &Path) -> bool {
+    let is_output = |folder: &Path| folder.ends_with("target") && folder.with_file_name("Cargo.toml").exists();
+    !is_scratch(file) && !file.ancestors().any(is_output) && !has_extension(file, std::env::consts::DLL_EXTENSION)
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

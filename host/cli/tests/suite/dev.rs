@@ -82,3 +82,28 @@ fn a_source_that_appears_later_is_built_and_loaded() {
         assert_eq!(game.exit_code(), 9);
     }
 }
+
+#[test]
+fn a_save_is_noticed_in_a_dependency_and_in_a_replaced_folder() {
+    let folder = Folder::new();
+    folder.write("scripts/main.lua", "return { update = function() print('value ' .. require('user').value()) end }");
+    folder.write("common/Cargo.toml", "[package]\nname = 'common'\nedition = '2024'\n");
+    folder.write("common/src/lib.rs", "pub const VALUE: i32 = 1;");
+    let source = "mod target; #[moonwire_plugin::module] mod user { pub fn value() -> i32 { common::VALUE + crate::target::MORE } }";
+    write_crate(&folder.join("plugins/user"), "user", source);
+    folder.write("plugins/user/src/target/mod.rs", "pub const MORE: i32 = 10;");
+    let manifest = fs::read_to_string(folder.join("plugins/user/Cargo.toml")).unwrap();
+    folder.write(
+        "plugins/user/Cargo.toml",
+        edited(&manifest, "[workspace]", "common = { path = '../../common' }\n[workspace]"),
+    );
+    let mut game = Running::start(&mut moonwire(folder.path(), &["dev"]));
+    game.out.expect("value 11");
+    folder.write("common/src/lib.rs", "pub const VALUE: i32 = 2;");
+    game.out.expect("value 12");
+    folder.write("plugins/user/src/target/mod.rs", "pub const MORE: i32 = 20;");
+    game.out.expect("value 22");
+    fs::rename(folder.join("plugins"), folder.join("old")).unwrap();
+    folder.write("plugins/canvas.c", original("plugins/canvas.c"));
+    game.log.expect("loaded plugin canvas");
+}

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use moonwire_testkit::Folder;
+use moonwire_testkit::{Folder, library_name, rust_plugin};
 
 use crate::process::{assert_has, finish, moonwire};
 
@@ -86,4 +86,48 @@ fn it_ends_when_nothing_reads_its_output() {
         moonwire(folder.path(), &["run", "main.lua", "--frames", "6000"]).stdout(Stdio::piped()).spawn().unwrap();
     drop(child.stdout.take());
     assert!(!child.wait().unwrap().success());
+}
+
+const WORKER: &str = "#[moonwire_plugin::module] mod worker {
+    #[derive(Default)] pub struct Save;
+    impl Drop for Save { fn drop(&mut self) { panic!(\"the disk is full\") } }
+    pub fn work() -> i32 { std::thread::spawn(|| 1).join().unwrap() }
+}";
+
+fn run_with_worker(script: &str) -> (i32, String, String) {
+    let folder = Folder::new();
+    folder.write(format!("plugins/{}", library_name("worker")), rust_plugin(WORKER));
+    folder.write("main.lua", script);
+    finish(&mut moonwire(
+        folder.path(),
+        &["run", "main.lua", "--plugins", "plugins", "--", &format!("plugins/{}", library_name("worker"))],
+    ))
+}
+
+#[test]
+fn an_error_in_a_finalizer_is_logged() {
+    let (code, _, log) = run_with_worker(
+        "KEPT = require('worker').Save() warn('@off') warn('hidden') warn('@on') warn('in ', 'pieces')",
+    );
+    assert_eq!(code, 0);
+    assert_has(&log, "dropping a worker.Save failed: panicked at src/lib.rs:3:");
+    assert_has(&log, "warning: in pieces\n");
+    assert!(!log.contains("hidden"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn swaps_are_refused_before_the_process_runs_out_of_thread_keys() {
+    // Bytes after its end make a library another one.
+    let script = "local worker, swapped, refusal = require('worker'), true
+        for _ = 1, 1100 do
+          assert(io.open(arg[1], 'ab')):write('x'):close()
+          swapped, refusal = moonwire.reload('worker')
+          assert(worker.work() == 1)
+          if not swapped then break end
+        end
+        print(refusal)";
+    let (code, out, _) = run_with_worker(script);
+    assert_eq!(code, 0);
+    assert_has(&out, "used up the process's thread-local keys; start the program again");
 }

@@ -17,7 +17,12 @@ pub const TEMPORARY: u32 = 1 << 31;
 #[derive(Clone, Copy)]
 pub struct Origin {
     pub owner: u32,
-    pub offset: u32,
+    /// The hash of the field's name, which a swap in the middle of the statement leaves as it is.
+    pub member: u32,
+}
+
+pub fn name_hash(name: &[u8]) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(name) as u32
 }
 
 /// The start of an object's userdata. A value's userdata is the value and nothing else.

@@ -11,7 +11,7 @@ use mlua::{Function, Table};
 use moonwire_vm::{Gate, GateSlot, Vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::class::Class;
+use super::class::{Class, name_hash};
 use super::members::{self, METAMETHODS, Metamethod};
 use super::record::{Binding, Record};
 use super::shapes;
@@ -65,14 +65,23 @@ pub struct Dispatch {
     /// Records that were swapped out, perhaps in the middle of their own call.
     retired: RefCell<Vec<Rc<Record>>>,
     outbox: Rc<Outbox>,
+    /// `class.lua`.
+    class_meta: Function,
 }
 
 impl Dispatch {
     /// Makes the table of `vm`, which keeps it until it has closed.
     pub fn install(vm: &Vm, outbox: &Rc<Outbox>) -> mlua::Result<Rc<Self>> {
         let (metamethods, modules, retired) = Default::default();
-        let dispatch =
-            Rc::new(Self { classes: Classes::default(), metamethods, modules, retired, outbox: outbox.clone() });
+        let class_meta = vm.load(include_bytes!("../lua/class.lua"), "=moonwire/class")?;
+        let dispatch = Rc::new(Self {
+            classes: Classes::default(),
+            metamethods,
+            modules,
+            retired,
+            outbox: outbox.clone(),
+            class_meta,
+        });
         vm.install_hooks(dispatch.clone(), |dispatch| &dispatch.classes, members::get_hook, members::set_hook);
         for (_, bridge, _) in METAMETHODS {
             let record = Rc::new(Metamethod { gate: Gate { bridge }, classes: &dispatch.classes });
@@ -153,8 +162,8 @@ impl Dispatch {
                 metatable.raw_set(*name, function)?;
             }
         }
-        let (table, table_meta, anchors) =
-            (lua.create_table()?, lua.create_table()?, lua.create_sequence_from([&metatable])?);
+        let (table, anchors) = (lua.create_table()?, lua.create_sequence_from([&metatable])?);
+        let table_meta: Table = vm.call(&self.class_meta, full_name.as_str()).map_err(mlua::Error::external)?;
         table.set_metatable(Some(table_meta.clone()))?;
         // SAFETY: `anchors` keeps the metatable for as long as the class lasts.
         let metatable = unsafe { vm.anchored(metatable) }?;
@@ -206,9 +215,12 @@ impl BoundModule {
                 let (is_writable, offset) = (!field.is_read_only, field.offset as u32);
                 let member = match field.ty {
                     TypeRef::Basic(basic) => Member::Scalar { basic, is_writable, offset },
-                    TypeRef::Named(index) => {
-                        Member::Value { is_writable, offset, class: binding.by_type[index].clone()? }
-                    }
+                    TypeRef::Named(index) => Member::Value {
+                        is_writable,
+                        offset,
+                        name: name_hash(field.name.as_bytes()),
+                        class: binding.by_type[index].clone()?,
+                    },
                 };
                 Some((field.name.as_bytes().into(), member))
             });

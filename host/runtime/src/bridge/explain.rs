@@ -3,7 +3,7 @@
 use moonwire_plugin::abi::mw_status;
 use moonwire_vm::{Frame, Native, Outcome, Slot};
 
-use super::class::{Class, TEMPORARY};
+use super::class::{Class, TEMPORARY, name_hash};
 use super::convert;
 use super::record::Record;
 use super::table::{Classes, Member, Members};
@@ -51,9 +51,8 @@ fn unusable(class: &Class, instance: Native, usage: Use, classes: Option<&Classe
     }
     let origin = class.origin(instance).filter(|_| usage != Use::Reads)?;
     let owner = classes?.by_tag(origin.owner)?;
-    let is_origin = |member: &Member| matches!(member, Member::Value { offset, .. } if *offset == origin.offset);
     let field =
-        owner.by_name.iter().find(|(_, member)| is_origin(member)).map(|(name, _)| String::from_utf8_lossy(name));
+        owner.by_name.keys().find(|name| name_hash(name) == origin.member).map(|name| String::from_utf8_lossy(name));
     let (field, holder) = (field.unwrap_or("field".into()), owner.class.name.to_lowercase());
     Some(format!(
         "a copy of {}.{field}, so the change would be lost; \

@@ -75,8 +75,8 @@ unsafe fn get_value(
     member: &Member,
     out: &mut Slot,
 ) -> Option<Access> {
-    let Member::Value { offset, class, .. } = member else { return None };
-    let origin = thread.reads_temporary().then_some(Origin { owner: instance.tag(), offset: *offset });
+    let Member::Value { offset, name, class, .. } = member else { return None };
+    let origin = thread.reads_temporary().then_some(Origin { owner: instance.tag(), member: *name });
     // SAFETY: as in `get`. The copy is stored at once.
     unsafe {
         out.set_native(class.copy_of(thread, memory(instance, is_object, Use::Reads)?.add(*offset as usize), origin)?)
@@ -120,7 +120,7 @@ pub unsafe fn set(instance: Native, is_object: bool, member: &Member, value: &Sl
 
 #[inline(never)]
 unsafe fn set_value(instance: Native, is_object: bool, member: &Member, value: &Slot) -> Option<Access> {
-    let Member::Value { is_writable: true, offset, class } = member else { return None };
+    let Member::Value { is_writable: true, offset, class, .. } = member else { return None };
     let value = value.native().filter(|value| value.tag() & !TEMPORARY == class.tag)?;
     // SAFETY: as in `get`, and the value's tag says that it has the field's size.
     unsafe { ptr::copy(value.payload(), memory(instance, is_object, Use::Writes)?.add(*offset as usize), class.size) };

@@ -2,7 +2,7 @@
 
 use moonwire_vm::{Access, Bridge, Frame, Gate, GateSlot, Native, Outcome, Slot, Str, Thread};
 
-use super::class::Header;
+use super::class::{Header, Origin, name_hash};
 use super::table::{Classes, Member, Members};
 use super::{explain, fields};
 use crate::plugins::model::Use;
@@ -85,15 +85,37 @@ unsafe fn accessor(thread: Thread, slot: GateSlot, args: &[Slot]) -> Outcome {
     }
 }
 
+/// Makes a getter's result, if that is a value, a copy that refuses writes.
+///
+/// # Safety
+/// `outcome` is that of a getter which has just returned in this frame.
+unsafe fn mark_temporary(mut frame: Frame, classes: &Classes, outcome: Outcome, origin: Origin) -> Outcome {
+    let thread = frame.thread;
+    // SAFETY: by the contract. The result stays in its slot until the copy takes its place.
+    unsafe {
+        let Some(slot) = frame.result(outcome) else { return outcome };
+        let value = slot.native().and_then(|value| Some((value, classes.of(value).filter(|it| !it.is_object)?)));
+        let Some((value, members)) = value else { return outcome };
+        let Some(copy) = members.class.copy_of(thread, value.payload(), Some(origin)) else {
+            return Outcome::NO_MEMORY;
+        };
+        slot.set_native(copy);
+    }
+    outcome
+}
+
 unsafe extern "C" fn index(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: the member is one of the instance's class. Nothing from the table is used after a getter has run.
     unsafe {
-        on_instance((thread, gate, args, end), 2, |mut frame, _, members, instance| {
+        on_instance((thread, gate, args, end), 2, |mut frame, classes, members, instance| {
             let member = named(members, &frame.args()[1]);
             if let Member::Property(property) = member
                 && let Some(getter) = property.getter
             {
-                return accessor(thread, getter, &frame.args()[..1]);
+                let name = frame.args()[1].string().filter(|_| thread.reads_temporary());
+                let origin = name.map(|name| Origin { owner: instance.tag(), member: name_hash(name.bytes()) });
+                let outcome = accessor(thread, getter, &frame.args()[..1]);
+                return origin.map_or(outcome, |origin| mark_temporary(frame, classes, outcome, origin));
             }
             let was_read = fields::get(thread, instance, members.is_object, member, frame.push()).is_some();
             match member {

@@ -22,6 +22,7 @@ pub enum Member {
     Value {
         is_writable: bool,
         offset: u32,
+        name: u32,
         class: Rc<Class>,
     },
     Property(Property),

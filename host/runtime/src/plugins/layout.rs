@@ -4,20 +4,26 @@ use rustc_hash::FxHashSet;
 
 use super::model::{Module, Type, TypeKind, TypeRef};
 
-/// Compares a type of two versions, and every type inside it. With `is_live`, nothing in it may be opaque.
-pub fn compare(old: &Module, old_type: usize, new: &Module, new_type: usize, is_live: bool) -> Result<(), String> {
+/// Compares a type of two versions, and every type inside it. If one `is_live`, nothing in it may be opaque.
+pub fn compare(
+    old: &Module,
+    old_type: usize,
+    new: &Module,
+    new_type: usize,
+    is_live: impl Fn() -> bool,
+) -> Result<(), String> {
     let mut pending = vec![(old_type, new_type, old.types[old_type].name.clone())];
     let mut seen = FxHashSet::default();
     while let Some((old_index, new_index, path)) = pending.pop() {
         let (before, after) = (&old.types[old_index], &new.types[new_index]);
-        if before.kind == TypeKind::Opaque && is_live {
+        if before.kind == TypeKind::Opaque && is_live() {
             return Err(format!(
-                "{path} is a {}, whose layout is unknown, and one is in use; derive `Layout` for that type or restart",
+                "{path} is a {}, whose layout is unknown, and one is in use; if that type is yours, derive `Layout` for it; then start the program again",
                 before.name
             ));
         }
         if let Some(difference) = difference(old, before, new, after) {
-            return Err(format!("the layout of {path} changed ({difference}); undo that or restart"));
+            return Err(format!("the layout of {path} changed ({difference}); undo that, or start the program again"));
         }
         for (old_field, new_field) in before.fields.iter().zip(&after.fields) {
             if let (TypeRef::Named(old_index), TypeRef::Named(new_index)) = (old_field.ty, new_field.ty)

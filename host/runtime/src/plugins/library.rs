@@ -21,6 +21,9 @@ use super::model::Module;
 
 const ENTRY_POINT: &str = "moonwire_plugin_entry";
 
+/// The folder of a copy, within a temporary one that stands for the folder above the original's.
+const PRIVATE: &str = ".moonwire";
+
 /// Every version that the process has mapped, by the hash of its file.
 static MAPPED: Mutex<BTreeMap<u128, Arc<Module>>> = Mutex::new(BTreeMap::new());
 
@@ -53,12 +56,20 @@ pub struct Loader {
 }
 
 impl Loader {
+    /// The files that were there when they were last looked at.
+    pub fn known(&self) -> impl Iterator<Item = &PathBuf> {
+        self.seen.keys()
+    }
+
     /// Returns `None` if the file is gone, or holds what it held the last time.
     pub fn load_if_changed(&mut self, path: &Path) -> Option<Candidate> {
         let started = Instant::now();
         let content = fs::read(path);
         if content.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
-            self.seen.remove(path);
+            // A file that was refused for claiming this one's module gets another try.
+            if self.seen.remove(path).is_some() {
+                self.seen.clear();
+            }
             return None;
         }
         let content = content.map(|content| (xxhash_rust::xxh3::xxh3_128(&content), content));
@@ -123,8 +134,19 @@ fn map_copy(content: &[u8], original: &Path) -> Result<Module, String> {
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     let folder = builder.prefix("moonwire-").tempdir().map_err(no_copy)?;
-    let copy = folder.path().join(original.file_name().unwrap_or_default());
+    let copy = folder.path().join(PRIVATE).join(original.file_name().unwrap_or_default());
+    fs::create_dir(folder.path().join(PRIVATE)).map_err(no_copy)?;
     fs::write(&copy, content).map_err(no_copy)?;
+    #[cfg(unix)]
+    {
+        super::unix::expect_thread_keys()?;
+        if [&b"$ORIGIN"[..], b"${ORIGIN}", b"@loader_path"]
+            .iter()
+            .any(|token| memchr::memmem::find(content, token).is_some())
+        {
+            super::unix::link_neighbours(original, &copy).map_err(no_copy)?;
+        }
+    }
     let refused = |error: libloading::Error| {
         let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
         format!("the system refused it: {}", cause.replace(&format!("{}: ", copy.display()), ""))

@@ -7,3 +7,5 @@ pub mod library;
 pub mod model;
 pub mod registry;
 pub mod state;
+#[cfg(unix)]
+mod unix;

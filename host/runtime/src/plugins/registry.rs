@@ -103,11 +103,11 @@ impl Registry {
         if let Some(legacy) = self.legacies.get(&module.name) {
             for (index, ty) in module.types.iter().enumerate().filter(|(_, ty)| ty.is_exported()) {
                 if let Some((old, old_index)) = legacy.types.get(&ty.name) {
-                    layout::compare(old, *old_index, &module, index, is_live(&ty.name))?;
+                    layout::compare(old, *old_index, &module, index, || is_live(&ty.name))?;
                 }
             }
             if let (Some(((old, old_index), _)), Some((index, _))) = (&legacy.state, module.state) {
-                layout::compare(old, *old_index, &module, index, true)?;
+                layout::compare(old, *old_index, &module, index, || true)?;
             }
         }
         let state = match (self.state(&module), module.state) {

@@ -86,13 +86,18 @@ impl Worker {
                         self.track(&path);
                         self.saves.read(&path);
                     }
-                    Subject::Plugin(path) => self
-                        .loader
-                        .load_if_changed(&path)
-                        .into_iter()
-                        .for_each(|it| _ = self.queue.send(Job::Plugin(it))),
+                    Subject::Plugin(path) => self.load(&path),
                 }
             }
+        }
+    }
+
+    fn load(&mut self, path: &Path) {
+        let known = self.loader.known().count();
+        if let Some(candidate) = self.loader.load_if_changed(path) {
+            _ = self.queue.send(Job::Plugin(candidate));
+        } else if self.loader.known().count() < known {
+            self.drop_folders.clone().iter().for_each(|(folder, _)| self.scan(folder, QUIET));
         }
     }
 
@@ -175,7 +180,10 @@ impl Worker {
             .filter(|(resolved, _)| resolved.starts_with(top))
             .flat_map(|(_, scripts)| scripts.clone());
         let folders = self.drop_folders.iter().filter(|(resolved, _)| resolved.starts_with(top));
-        let plugins = folders.flat_map(|(_, named)| library::list(named).unwrap_or_default());
+        let plugins = folders.flat_map(|(_, named)| {
+            let known = self.loader.known().filter(|file| file.parent() == Some(named)).cloned();
+            known.chain(library::list(named).unwrap_or_default())
+        });
         let due = Instant::now() + wait;
         for subject in scripts.map(Subject::Script).chain(plugins.map(Subject::Plugin)) {
             self.unread.entry(subject).or_insert(due);

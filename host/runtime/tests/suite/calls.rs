@@ -51,3 +51,22 @@ fn a_reload_never_loses_a_write_to_a_copy() {
     rig.folder.write("scene.lua", format!("{text}for _ = 1, 2 do body.position.y = 5 end\n"));
     assert_has(&rig.runtime.reload("scene").unwrap_err().to_string(), "self is a copy");
 }
+
+#[test]
+fn a_write_to_what_a_getter_gave_is_never_lost() {
+    let plugin = c_plugin(
+        r#"#include <moonwire_plugin.h>
+        static mw_status fill(const mw_call *call, const mw_slot *args, mw_slot *results) { *(int32_t *)results[0].p = 7; return MW_OK; }
+        static const mw_field FIELD = {.name = "x", .type_name = "i32"};
+        static const mw_type TYPE = {.name = "V", .size = 4, .align = 4, .fields = &FIELD, .field_count = 1};
+        static const mw_param V = {.type_name = "V"};
+        #define GIVES_V .owner = "V", .thunk = fill, .results = &V, .result_count = 1
+        static const mw_icall ICALLS[] = {
+            {.name = "new", .role = MW_ROLE_CONSTRUCTOR, GIVES_V}, {.name = "twin", .role = MW_ROLE_GETTER, .params = &V, .param_count = 1, GIVES_V}};
+        static const mw_module MODULE = {.abi = MW_ABI, .name = "m", .types = &TYPE, .type_count = 1, .icalls = ICALLS, .icall_count = 2};
+        MW_EXPORT const mw_module *moonwire_plugin_entry(const mw_host *host) { return &MODULE; }"#,
+    );
+    let rig = Rig::with_plugins(&[("m", &plugin)]);
+    assert_eq!(rig.eval::<i32>("v = require('m').V() local held = v.twin held.x = 1 return held.x + v.twin.x"), 8);
+    assert_has(&rig.error("v.twin.x = 1"), "self is a copy of V.twin");
+}

@@ -94,7 +94,7 @@ fn an_opaque_field_blocks_a_swap_only_while_one_is_live() {
         (Rig::with_plugins(&[("hooks", &rust_plugin(source))]), rust_plugin(&edited(source, "|| 1", "|| 2")));
     rig.run("hook = require('hooks').Hook()");
     assert_has(&swap(&rig, "hooks", &second).unwrap_err(), "Hook.run is a alloc::boxed::Box<dyn");
-    rig.run("hook = nil collectgarbage()");
+    rig.run("hook = nil");
     swap(&rig, "hooks", &second).unwrap();
     assert_eq!(rig.eval::<i32>("return require('hooks').Hook():run()"), 2);
 }
@@ -175,4 +175,73 @@ fn a_restart_keeps_the_plugins_and_their_state() {
     rig.runtime.pump();
     assert_eq!(next.call(()).unwrap(), 1);
     assert_eq!(rig.eval::<(bool, u64)>("return c == nil, require('counter').calls()"), (true, 1));
+}
+
+#[test]
+fn ordinary_rust_types_have_a_known_layout() {
+    let source = "#[moonwire_plugin::module] #[allow(dead_code)] mod kinds {
+        use std::{borrow::Cow, cmp::Reverse, collections::*, marker::PhantomData, num::NonZeroU32, rc::Rc, sync::atomic::AtomicU32};
+        const FIRST: u8 = 100;
+        mod sdk { #[derive(Default)] pub struct Handle(u32); }
+        struct Name(str);
+        #[derive(Default)] #[repr(u8)] enum Level { #[default] Low = FIRST, High }
+        #[derive(Default)] struct Pool<T: Clone, const N: usize> { items: Vec<T>, kind: PhantomData<fn()> }
+        #[derive(Default)] #[moonwire(state)] struct All {
+            pool: Pool<u32, 2>, handle: sdk::Handle, queue: BinaryHeap<Reverse<u32>>, names: HashMap<Rc<str>, Cow<'static, str>>,
+            id: Option<NonZeroU32>, count: AtomicU32, level: Level,
+        }
+        pub fn push(all: &mut All) -> usize { all.pool.items.push(1); all.pool.items.len() }
+    }";
+    let rig = Rig::with_plugins(&[("kinds", &rust_plugin(source))]);
+    rig.run("require('kinds').push()");
+    swap(&rig, "kinds", &rust_plugin(&edited(source, "len()", "len() * 10"))).unwrap();
+    assert_eq!(rig.eval::<i32>("return require('kinds').push()"), 20);
+    for (old, new, path) in [
+        ("= 100", "= 200", "All.level"),
+        ("Pool<u32", "Pool<i32", "All.pool"),
+        ("Handle(u32)", "Handle(f32)", "All.handle"),
+    ] {
+        assert_has(
+            &swap(&rig, "kinds", &rust_plugin(&edited(source, old, new))).unwrap_err(),
+            &format!("the layout of {path} changed"),
+        );
+    }
+}
+
+#[test]
+fn a_refused_rival_loads_once_the_first_file_is_gone() {
+    let rig = Rig::watching();
+    rig.folder.write(plugin_file("first"), small(1));
+    rig.next_outcome().unwrap();
+    rig.folder.write(plugin_file("second"), small(2));
+    assert_has(&rig.next_outcome().unwrap_err(), "remove one of the two");
+    fs::remove_file(rig.folder.join(plugin_file("first"))).unwrap();
+    rig.await_true("require('small').version() == 2");
+}
+
+#[test]
+fn a_plugin_cannot_hide_behind_a_loaded_module() {
+    let rig = Rig::with_plugins(&[("math", &c_plugin(&edited(SMALL, "\"small\"", "\"math\"")))]);
+    assert_has(&rig.next_outcome().unwrap_err(), "a Lua module called `math` is loaded already");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_plugin_finds_the_libraries_around_its_file() {
+    let folder = moonwire_testkit::Folder::new();
+    folder.write("plugins/libnear.so", c_plugin("int near(void) { return 2; }"));
+    folder.write("lib/libfar.so", c_plugin("int far(void) { return 40; }"));
+    let source = folder.write(
+        "small.c",
+        edited(SMALL, "results[0].i = 1", "int near(void), far(void); results[0].i = near() + far()"),
+    );
+    let mut cc = std::process::Command::new("cc");
+    cc.args(["-shared", "-fPIC", "-o", &plugin_file("small"), "-I"])
+        .arg(moonwire_testkit::repository().join("plugin-abi/include"))
+        .arg(source);
+    moonwire_testkit::run(
+        cc.args(["-Lplugins", "-Llib", "-lnear", "-lfar", "-Wl,-rpath,$ORIGIN:$ORIGIN/../lib"])
+            .current_dir(folder.path()),
+    );
+    assert_eq!(Rig::with(folder, |builder| builder).eval::<i32>("return require('small').version()"), 42);
 }
