@@ -8,35 +8,38 @@ use crate::model::{
     Change, Definition, Field, Form, Id, Kind, Place, Root, Signature, Slot, Statement, Step, Table, Value,
 };
 use crate::pairing::{Item, Match, pair, unpaired};
-use crate::syntax::{Syntax, full_text, skeleton};
+use crate::syntax::{Syntax, bodies, full_text, skeleton};
 
 pub fn statement_item<'a>(syntax: &'a Syntax, statement: &Statement) -> Item<'a> {
     Item { signature: statement.signature, tokens: &syntax.tokens[statement.tokens.clone()] }
 }
 
 fn field_item<'a>(syntax: &'a Syntax, field: &Field) -> Item<'a> {
-    let Value { tokens, fallback, form, .. } = &field.value;
+    let Value { tokens, fallback, .. } = &field.value;
     let tokens = fallback.as_ref().map_or(tokens.start, |fallback| fallback.first_token)..tokens.end;
     let is_item = matches!(field.slot, Slot::Item);
+    let tokens = &syntax.tokens[tokens];
+    // A function in a list may be held elsewhere, and must not get another's body.
+    let family = is_item.then(|| bodies(tokens)).flatten();
+    let record = family.and(field.name);
     let name = match &field.slot {
-        Slot::Item => 0,
+        Slot::Item => record.unwrap_or(0),
         Slot::Metatable => 1,
         Slot::Keyed(Step::Key(key)) => Place(0).key(key).0,
         Slot::Keyed(Step::Computed(key)) => mix(of_bytes(b"["), full_text(&syntax.tokens[key.tokens.clone()])),
     };
-    // A function in a list may be held elsewhere, and must not get another's body.
-    let is_risky = is_item && (matches!(form, Form::Function(_)) || !syntax.functions_in(&tokens).is_empty());
-    let tokens = &syntax.tokens[tokens];
-    Item {
-        signature: Signature {
-            full: mix(name, full_text(tokens)),
-            name,
-            is_named: !is_item,
-            is_risky,
-            ..Signature::default()
-        },
-        tokens,
-    }
+    let (full, is_named, is_risky) = (mix(name, full_text(tokens)), !is_item || record.is_some(), family.is_some());
+    Item { signature: Signature { full, name, is_named, family, is_risky, ..Signature::default() }, tokens }
+}
+
+/// A list of as many literals as before is a grid or a tuple, whose items are known by where they stand.
+fn is_grid(old: &Table, new: &Table) -> bool {
+    let is_literal = |field: &Field| {
+        matches!((&field.slot, &field.value.form), (Slot::Item, Form::Plain))
+            && !field.value.has_reads
+            && !field.value.uses.opaque
+    };
+    old.fields.len() == new.fields.len() && old.fields.iter().chain(&new.fields).all(is_literal)
 }
 
 /// Compares parts of the new version with parts of one old version.
@@ -62,9 +65,9 @@ impl Comparison<'_, '_> {
     }
 
     /// Compares text that is not looked into, and pairs the functions in it.
-    fn whole(&mut self, old: &Range<usize>, new: &Range<usize>) -> Change {
+    pub fn whole(&mut self, old: &Range<usize>, new: &Range<usize>) -> Change {
         let functions = self.functions.new.functions_in(new).to_vec();
-        self.functions.pair(self.old, self.old.functions_in(old), &functions);
+        self.functions.pair(self.old, self.old.functions_in(old), &functions, &[]);
         let same = skeleton(&self.old.tokens[old.clone()]) == skeleton(&self.functions.new.tokens[new.clone()]);
         if same { Change::Same } else { Change::Edited }
     }
@@ -86,7 +89,7 @@ impl Comparison<'_, '_> {
         }
     }
 
-    fn value(&mut self, old: &Value, new: &mut Value) -> Change {
+    pub fn value(&mut self, old: &Value, new: &mut Value) -> Change {
         let foreign =
             |value: &Value| value.fallback.as_ref().filter(|fallback| !fallback.is_own).map(|fallback| fallback.text);
         let comparable = foreign(old) == foreign(new);
@@ -115,7 +118,10 @@ impl Comparison<'_, '_> {
     fn table(&mut self, old: &Table, new: &mut Table) -> Change {
         let items =
             |syntax, table: &Table| table.fields.iter().map(|field| field_item(syntax, field)).collect::<Vec<_>>();
-        let matches = pair(&items(self.old, old), &items(self.functions.new, new));
+        let matches = match is_grid(old, new) {
+            true => (0..new.fields.len()).map(Match::Old).collect(),
+            false => pair(&items(self.old, old), &items(self.functions.new, new)),
+        };
         let is_item = |field: &&Field| matches!(field.slot, Slot::Item);
         let mut items_before = 0;
         let mut position = |field| {

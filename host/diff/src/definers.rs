@@ -42,18 +42,24 @@ fn each<'a>(statement: &'a Statement, visit: &mut impl FnMut(Place, &'a Value, u
     });
 }
 
-/// Lists the places that have several definitions, or that had one more in a constructor before the edit.
-pub fn find(statements: &[Statement]) -> Definers {
+/// The places that have several definitions. With `count_removed`, fields that the edit has deleted count too.
+pub fn redefined(statements: &[Statement], count_removed: bool) -> FxHashSet<Place> {
     let (mut seen, mut shared) = (FxHashSet::default(), FxHashSet::default());
     for statement in statements {
         let mut note = |place| _ = seen.insert(place) || shared.insert(place);
         each(statement, &mut |place, _, _| note(place));
         statement.walk(&mut |value| {
-            if let Form::Table(table) = &value.form {
+            if let (Form::Table(table), true) = (&value.form, count_removed) {
                 table.removed.iter().for_each(|field| note(field.value.place));
             }
         });
     }
+    shared
+}
+
+/// Lists the places that have several definitions, or that had one more in a constructor before the edit.
+pub fn find(statements: &[Statement]) -> Definers {
+    let shared = redefined(statements, true);
     let mut definers = Definers::default();
     for statement in statements.iter().filter(|_| !shared.is_empty()) {
         each(statement, &mut |place, value, result| {
@@ -134,4 +140,15 @@ pub fn parents(statements: &[Statement], definers: &Definers) -> Parents {
         });
     }
     parents
+}
+
+/// For each place that a definition reads, the position of the first that does.
+pub fn first_reads(statements: &[Statement]) -> FxHashMap<Place, usize> {
+    let mut reads = FxHashMap::default();
+    for statement in statements.iter().rev().filter(|statement| matches!(statement.kind, Kind::Definition(_))) {
+        statement.walk(&mut |value| {
+            reads.extend(value.uses.reads.iter().filter_map(|read| Some((read.places().last()?, statement.position()))))
+        });
+    }
+    reads
 }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::hash::{mix, of_bytes};
 use crate::model::{Id, Signature};
-use crate::pairing::{Item, Match, pair};
-use crate::syntax::{Function, Owner, Syntax, TokenRole, full_text, skeleton};
+use crate::pairing::{Item, Match, pair, unpaired};
+use crate::syntax::{Function, Naming, Owner, Syntax, TokenRole, full_text, skeleton};
 
 /// Hands out the ids of one module.
 #[derive(Clone, Copy)]
@@ -48,24 +48,55 @@ fn local_items<'a>(syntax: &'a Syntax, locals: &[usize]) -> Vec<Item<'a>> {
     locals.iter().map(item).collect()
 }
 
+/// A local's old name and its new one.
+type Rename = (Box<[u8]>, Box<[u8]>);
+
 /// Gives each of `new_locals` the id of the old one that it continues.
-pub fn pair_locals(old: &Syntax, old_locals: &[usize], new: &mut Syntax, new_locals: &[usize]) {
-    let matches = pair(&local_items(old, old_locals), &local_items(new, new_locals));
+pub fn pair_locals(old: &Syntax, old_locals: &[usize], new: &mut Syntax, new_locals: &[usize]) -> Vec<Rename> {
+    let (matches, mut renamed) = (pair(&local_items(old, old_locals), &local_items(new, new_locals)), Vec::new());
     for (local, found) in new_locals.iter().zip(matches) {
         if let Match::Old(index) = found {
-            new.locals[*local].id = old.locals[old_locals[index]].id;
+            let (before, after) = (&old.locals[old_locals[index]], &mut new.locals[*local]);
+            after.id = before.id;
+            renamed.extend((before.name != after.name).then(|| (before.name.clone(), after.name.clone())));
         }
     }
+    renamed
 }
 
 pub fn function_item(syntax: &Syntax, index: usize) -> Item<'_> {
     let function = &syntax.functions[index];
     let tokens = &syntax.tokens[function.tokens.clone()];
-    let (name, is_named) = (function.name, function.is_named);
+    let (name, is_named) = (function.name, function.naming != Naming::None);
     let full = mix(name, full_text(tokens));
     // A function that is passed elsewhere, with the same body in the same place, is the same function.
     let family = Some(full_text(tokens));
     Item { signature: Signature { full, name, is_named, family, is_risky: true, ..Signature::default() }, tokens }
+}
+
+/// Pairs what is left where one old and one new assigned function alone have some key, and their labels `agree`.
+pub fn pair_by_label(
+    old: &[&Function],
+    new: &[&Function],
+    matches: &mut [Match],
+    agree: impl Fn(usize, &str, &str) -> bool,
+) {
+    fn key(function: &Function) -> Option<&str> {
+        function.label.rsplit(['.', ':']).next().filter(|_| function.naming == Naming::Assigned)
+    }
+    let mut groups: FxHashMap<_, (Vec<_>, Vec<_>)> = FxHashMap::default();
+    unpaired(old.len(), matches).for_each(|index| groups.entry(key(old[index])).or_default().0.push(index));
+    for index in (0..new.len()).filter(|index| matches[*index] == Match::New) {
+        groups.entry(key(new[index])).or_default().1.push(index);
+    }
+    groups.remove(&None);
+    for (olds, news) in groups.into_values() {
+        if let ([from], [to]) = (&olds[..], &news[..])
+            && agree(*from, &old[*from].label, &new[*to].label)
+        {
+            matches[*to] = Match::Old(*from);
+        }
+    }
 }
 
 /// Pairs functions, and notes the lines of those that cannot be paired safely.
@@ -75,14 +106,22 @@ pub struct Functions<'a> {
 }
 
 impl Functions<'_> {
-    pub fn pair(&mut self, old: &Syntax, old_functions: &[usize], new_functions: &[usize]) {
+    /// `renamed` are the locals around them that have another name now.
+    pub fn pair(&mut self, old: &Syntax, old_functions: &[usize], new_functions: &[usize], renamed: &[Rename]) {
         if old_functions.is_empty() || new_functions.is_empty() {
             return;
         }
         let items = |syntax, functions: &[usize]| {
             functions.iter().map(|index| function_item(syntax, *index)).collect::<Vec<_>>()
         };
-        let matches = pair(&items(old, old_functions), &items(self.new, new_functions));
+        let mut matches = pair(&items(old, old_functions), &items(self.new, new_functions));
+        // `function self.f` that becomes `function object.f`, because the local was renamed.
+        let before: Vec<_> = old_functions.iter().map(|index| &old.functions[*index]).collect();
+        let after: Vec<_> = new_functions.iter().map(|index| &self.new.functions[*index]).collect();
+        pair_by_label(&before, &after, &mut matches, |_, old_label, label| {
+            let root = |label: &str| label.split_once(['.', ':']).map(|(root, _)| Box::from(root.as_bytes()));
+            root(old_label).zip(root(label)).is_some_and(|names| renamed.contains(&names))
+        });
         for (function, found) in new_functions.iter().zip(matches) {
             match found {
                 Match::Old(index) => self.link(old, old_functions[index], *function),
@@ -109,7 +148,7 @@ impl Functions<'_> {
         if children.is_empty() {
             return;
         }
-        pair_locals(old, &before.locals, self.new, &locals);
-        self.pair(old, &before.children, &children);
+        let renamed = pair_locals(old, &before.locals, self.new, &locals);
+        self.pair(old, &before.children, &children, &renamed);
     }
 }

@@ -15,6 +15,7 @@ mod identity;
 mod lower;
 mod mask;
 mod model;
+mod moves;
 mod names;
 mod pairing;
 mod parse;

@@ -26,7 +26,7 @@ pub enum Change {
     Edited,
     /// It continues nothing (rule 6).
     New,
-    /// It may continue one of several old ones, so it is left alone.
+    /// It may continue an old one whose work is done, so it is left alone.
     Ambiguous,
 }
 
@@ -84,6 +84,8 @@ pub enum Usage {
     Argument,
     /// Calls it.
     Callee,
+    /// Calls it, and passes the result to a function.
+    Maker,
     /// Calls a method of it.
     Receiver,
 }
@@ -173,6 +175,8 @@ pub struct Field {
     pub value: Value,
     /// For an item, its position among the items of the version before.
     pub was_at: Option<usize>,
+    /// For an item that is a record, what tells it from the others.
+    pub(crate) name: Option<u64>,
 }
 
 /// A table constructor, which is edited in place (rule 7).
@@ -351,6 +355,8 @@ pub struct Statement {
     pub change: Change,
     /// Whether any of its tokens changed, in function bodies too.
     pub touched: bool,
+    /// It has moved out of its table's constructor, where it has run.
+    pub was_field: bool,
     pub kind: Kind,
     pub guard: Option<Guard>,
     pub line: u32,
@@ -405,4 +411,6 @@ pub(crate) struct Signature {
     pub family: Option<u64>,
     /// Taking it for new by mistake would do its work twice.
     pub is_risky: bool,
+    /// For a call, or a definition by one: what stays the same however its result is kept.
+    pub registration: Option<u64>,
 }

@@ -3,8 +3,11 @@
 use crate::hash::mix;
 use crate::model::{Key, Place};
 use crate::scan::Scan;
-use crate::syntax::{Owner, TokenRole, full_text};
+use crate::syntax::{Naming, Owner, TokenRole, full_text};
 use crate::tree::{Kind, Node, Suffix, Tree};
+
+/// How many of a record's fields are searched for its name.
+const NAMING_FIELDS: usize = 16;
 
 /// The key of a suffix, if it is written out.
 pub fn key(suffix: Suffix) -> Option<Key> {
@@ -87,32 +90,56 @@ impl Scan {
         (callee, name, arguments.child(Kind::String).is_some())
     }
 
-    /// What the value of `node` is assigned or passed to, whether that identifies it, and how reports say it.
-    fn destination(&self, node: Node) -> (Place, bool, String) {
+    /// What tells one record of a list from the others: its first field that is a string, as in `{ text = "save", ... }`.
+    pub fn record_name(&self, table: Node) -> Option<u64> {
+        let mut values = table.parts().take(NAMING_FIELDS).map(|field| field.field().1);
+        values.find(|value| value.kind() == Kind::String).map(|value| self.text_hash(value))
+    }
+
+    /// What a call is, by spelling alone: whom it calls, with its strings or else with all the names that it passes.
+    pub fn registration(&self, call: Node) -> Option<u64> {
+        let arguments =
+            call.parts().last().filter(|last| call.kind() == Kind::Suffixed && last.kind() == Kind::Arguments)?;
+        let has_string = arguments.child(Kind::String).is_some();
+        let telling =
+            arguments.parts().filter(|part| part.kind() == if has_string { Kind::String } else { Kind::Name });
+        let tokens =
+            (self.tokens(call).start..self.tokens(arguments).start).chain(telling.flat_map(|part| self.tokens(part)));
+        Some(tokens.fold(0, |hash, token| mix(hash, self.syntax.tokens[token].spelling)))
+    }
+
+    /// What the value of `node` is assigned or passed to, how that identifies it, and how reports say it.
+    fn destination(&self, node: Node) -> (Place, Naming, String) {
         let parent = node.parent();
-        let unnamed = (Place(0), false, String::new());
+        let unnamed = (Place(0), Naming::None, String::new());
         match parent.kind() {
-            _ if node.kind() == Kind::Declaration => (self.place(node.first()), true, label(node.first().text())),
+            _ if node.kind() == Kind::Declaration => {
+                (self.place(node.first()), Naming::Assigned, label(node.first().text()))
+            }
             Kind::Parenthesized | Kind::Operation => self.destination(parent),
-            Kind::List if parent.parent().kind() == Kind::Return => (Place::EXPORT, true, String::new()),
+            Kind::List if parent.parent().kind() == Kind::Return => (Place::EXPORT, Naming::Assigned, String::new()),
             Kind::List if parent.parent().kind() == Kind::Assignment => {
                 let (targets, values) = parent.parent().sides();
                 let target =
                     values.iter().position(|value| value.index == node.index).and_then(|index| targets.get(index));
-                target.map_or(unnamed, |target| (self.place(*target), true, label(target.text())))
+                target.map_or(unnamed, |target| (self.place(*target), Naming::Assigned, label(target.text())))
             }
             Kind::Field => match (self.destination(parent.parent()), parent.field().0) {
-                ((table, is_named, outer), Some(key)) => {
+                ((table, naming, outer), Some(key)) => {
+                    let table = self
+                        .record_name(parent.parent())
+                        .filter(|_| naming == Naming::None)
+                        .map_or(table, |name| table.step(name));
                     let dot = if outer.is_empty() { "" } else { "." };
-                    (self.step(table, key), is_named, format!("{outer}{dot}{}", label(parent.first().text())))
+                    (self.step(table, key), naming, format!("{outer}{dot}{}", label(parent.first().text())))
                 }
-                ((table, ..), None) => (table.step(0), false, String::new()),
+                ((table, ..), None) => (table.step(0), Naming::None, String::new()),
             },
             Kind::Arguments => match self.setmetatable(parent.parent()) {
                 Some((table, _)) if table.index == node.index => self.destination(parent.parent()),
                 _ => {
                     let (_, name, is_named) = self.call_name(parent);
-                    (Place(name), is_named, String::new())
+                    (Place(name), if is_named { Naming::Passed } else { Naming::None }, String::new())
                 }
             },
             _ => unnamed,
@@ -122,9 +149,9 @@ impl Scan {
     /// Names each function by what it is assigned to. The cells must have their ids.
     pub fn name_functions(&mut self, tree: &Tree) {
         for index in 0..self.function_nodes.len() {
-            let (place, is_named, label) = self.destination(tree.node(self.function_nodes[index]));
+            let (place, naming, label) = self.destination(tree.node(self.function_nodes[index]));
             let function = &mut self.syntax.functions[index];
-            (function.name, function.is_named) = (place.0, is_named);
+            (function.name, function.naming) = (place.0, naming);
             function.label = if label.is_empty() { format!("the function at line {}", function.line) } else { label };
         }
     }

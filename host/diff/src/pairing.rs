@@ -49,6 +49,10 @@ pub fn pair(old: &[Item], new: &[Item]) -> Vec<Match> {
     pairing.each_group(|item, gap| Some((item.signature.name, gap)), Pairing::by_position);
     pairing.each_group(|item, _| Some(item.signature.name), |pairing, old, new| pairing.by_similarity(old, new, false));
     pairing.each_group(|item, gap| Some((item.signature.family?, gap)), Pairing::if_as_many);
+    pairing.each_group(
+        |item, gap| Some((item.signature.family?, gap)),
+        |pairing, old, new| pairing.by_similarity(old, new, true),
+    );
     pairing.each_group(|item, _| Some(item.signature.name), Pairing::settle);
     pairing.matches
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::hash::{mix, of_bytes};
 use crate::model::Id;
-use crate::syntax::{Function, Local, Owner, Syntax, Token, TokenRole};
+use crate::syntax::{Function, Local, Naming, Owner, Syntax, Token, TokenRole};
 use crate::tree::{Kind, Node, Suffix, Tree};
 
 pub struct Scan {
@@ -259,7 +259,7 @@ impl Scan {
             is_method,
             has_parameters: parameters.parts().next().is_some(),
             name: 0,
-            is_named: false,
+            naming: Naming::None,
         });
         self.push(b"function", TokenRole::Symbol);
         self.enclosing.push(index);

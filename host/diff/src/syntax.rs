@@ -65,6 +65,16 @@ pub enum Owner {
     Function,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Naming {
+    /// Where it goes does not identify it.
+    None,
+    /// It is passed beside a string, as in `on("save", f)`.
+    Passed,
+    /// It is assigned to a variable or a field.
+    Assigned,
+}
+
 /// A declaration of a local variable or parameter.
 pub struct Local {
     pub id: Id,
@@ -102,9 +112,9 @@ pub struct Function {
     pub(crate) bytes: Range<usize>,
     pub(crate) is_method: bool,
     pub(crate) has_parameters: bool,
-    /// What it is assigned or passed to, and whether that alone identifies it.
+    /// What it is assigned or passed to, and how that identifies it.
     pub(crate) name: u64,
-    pub(crate) is_named: bool,
+    pub(crate) naming: Naming,
 }
 
 #[derive(Default)]

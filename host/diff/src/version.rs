@@ -1,8 +1,8 @@
 //! One version of a module, marked with how it differs from the one before.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::compare::{Comparison, statement_item};
 use crate::definers::{self, Definer, Definers, Parents};
@@ -12,9 +12,9 @@ use crate::model::{Change, Form, Id, Key, Kind, Origin, Place, Read, Root, Slot,
 use crate::pairing::{Match, pair, unpaired};
 use crate::parse::Parse;
 use crate::scan::Scan;
-use crate::syntax::{Function, Owner, Syntax, TokenRole, full_text, outside_bodies};
+use crate::syntax::{Function, Naming, Owner, Syntax, TokenRole, full_text, outside_bodies};
 use crate::tree::Tree;
-use crate::{Error, Source, lower};
+use crate::{Error, Source, lower, moves};
 
 /// How many deleted functions, and how many deleted registrations, are remembered in case they return (rule 10).
 const MAX_DEPARTED: usize = 256;
@@ -41,6 +41,7 @@ pub struct Version {
     pub may_be_partial: bool,
     definers: Definers,
     parents: Parents,
+    first_reads: OnceLock<FxHashMap<Place, usize>>,
     words: FxHashSet<u64>,
     ids: Ids,
     /// Kept only for a module that is being edited, because it takes many times the memory of the text.
@@ -126,6 +127,11 @@ impl Version {
         std::iter::successors(self.parents.get(&place), |place| self.parents.get(place)).copied()
     }
 
+    /// The position of the first definition that reads `place`, as `local old = library.f` does before a patch.
+    pub fn first_read(&self, place: Place) -> Option<usize> {
+        self.first_reads.get_or_init(|| definers::first_reads(&self.statements)).get(&place).copied()
+    }
+
     /// Whether its top-level code has `word` as a name or as a string.
     pub fn mentions(&self, word: &[u8]) -> bool {
         let hash = of_bytes(word);
@@ -168,6 +174,7 @@ impl Version {
             may_be_partial: false,
             definers: Definers::default(),
             parents: Parents::default(),
+            first_reads: OnceLock::new(),
             ids,
             parse: old.is_some().then_some(parse),
             departed_functions: Vec::new(),
@@ -211,6 +218,12 @@ impl Version {
             }
         }
         self.removed = unpaired(old.statements.len(), &matches).collect();
+        let mut comparison = Comparison { old: &old.syntax, functions: &mut functions };
+        moves::registrations(&mut comparison, &old.statements, &self.removed, &mut self.statements);
+        if !self.removed.is_empty() || self.statements.iter().any(|statement| statement.change == Change::New) {
+            let redefined = old.definers.keys().copied().chain(definers::redefined(&self.statements, false)).collect();
+            moves::fields(&mut comparison, &old.statements, &mut self.removed, &mut self.statements, &redefined);
+        }
         let registrations = self.removed.iter().map(|index| &old.statements[*index]).filter(|gone| gone.is_lasting());
         self.departed_calls.extend(registrations.map(|gone| (old.syntax.clone(), gone.clone())));
         self.pair_by_name(old, &mut functions);
@@ -230,12 +243,13 @@ impl Version {
         let paired: FxHashSet<_> = functions.new.functions.iter().map(|function| function.id).collect();
         let gone = old.syntax.outermost.iter().filter(|index| {
             let function = &old.syntax.functions[**index];
-            function.is_named && !paired.contains(&function.id)
+            function.naming != Naming::None && !paired.contains(&function.id)
         });
         let gone = old.departed_functions.iter().cloned().chain(gone.map(|index| (old.syntax.clone(), *index)));
         let gone: Vec<_> = gone.filter(|(syntax, index)| !paired.contains(&syntax.functions[*index].id)).collect();
         let new = &*functions.new;
-        let is_open = |index: &usize| new.functions[*index].is_named && new.functions[*index].id == Id::UNSET;
+        let is_open =
+            |index: &usize| new.functions[*index].naming != Naming::None && new.functions[*index].id == Id::UNSET;
         let open: Vec<_> = new.outermost.iter().copied().filter(is_open).collect();
         let by_name_only = |syntax, index| {
             let mut item = function_item(syntax, index);
@@ -243,7 +257,16 @@ impl Version {
             item
         };
         let gone_items: Vec<_> = gone.iter().map(|(syntax, index)| by_name_only(syntax, *index)).collect();
-        let matches = pair(&gone_items, &open.iter().map(|index| by_name_only(new, *index)).collect::<Vec<_>>());
+        let mut matches = pair(&gone_items, &open.iter().map(|index| by_name_only(new, *index)).collect::<Vec<_>>());
+        // `function M.f` that becomes `local function f`, and a local function that returns as another variable.
+        let before: Vec<_> = gone.iter().map(|(syntax, index)| &syntax.functions[*index]).collect();
+        let after: Vec<_> = open.iter().map(|index| &new.functions[*index]).collect();
+        identity::pair_by_label(&before, &after, &mut matches, |index, old_label, label| {
+            let ends =
+                |long: &str, short| long.strip_suffix(short).is_some_and(|start: &str| start.ends_with(['.', ':']));
+            old_label == label
+                || (Arc::ptr_eq(&gone[index].0, &old.syntax) && (ends(old_label, label) || ends(label, old_label)))
+        });
         for (function, found) in open.iter().zip(&matches) {
             if let Match::Old(index) = found {
                 functions.link(&gone[*index].0, gone[*index].1, *function);

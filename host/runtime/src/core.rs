@@ -244,9 +244,19 @@ impl Core {
             return;
         }
         for (watcher, job) in self.watcher.iter().flat_map(|watcher| watcher.jobs().map(move |job| (watcher, job))) {
+            // A refused save may have required the module that has now come.
+            let is_arrival = match &job {
+                Job::Plugin(candidate) => self.plugin(|plugin| plugin.path() == Some(&candidate.path)).is_none(),
+                Job::Scripts { edits, .. } => {
+                    !edits.iter().any(|edit| self.session().is_ok_and(|it| it.scripts.has(&edit.baseline.module)))
+                }
+            };
             match job {
                 Job::Plugin(candidate) => drop(self.commit_candidate(candidate)),
                 Job::Scripts { files, edits, started } => self.commit_saves(watcher, files, edits, started),
+            }
+            if let Some(session) = self.session().ok().filter(|_| is_arrival) {
+                watcher.compare_again(session.scripts.refused_files());
             }
         }
         if self.wants_restart.get() && !self.session().is_ok_and(|session| session.vm.is_busy()) {

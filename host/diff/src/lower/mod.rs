@@ -87,6 +87,7 @@ impl Lowering<'_> {
             id: Id::UNSET,
             change: Change::New,
             touched: true,
+            was_field: false,
             kind,
             guard: self.guard,
             line: node.line(),
@@ -102,7 +103,14 @@ impl Lowering<'_> {
         let functions = bodies(&self.scan.syntax.tokens[self.scan.tokens(node)]);
         let family = Some(mix(callee, functions.unwrap_or_default()));
         let (name, is_risky) = (mix(3, name), functions.is_some());
-        let signature = Signature { name, is_named: is_named && is_risky, family, is_risky, ..Signature::default() };
+        let signature = Signature {
+            name,
+            is_named: is_named && is_risky,
+            family,
+            is_risky,
+            registration: self.scan.registration(node),
+            ..Signature::default()
+        };
         self.push(node, model::Kind::Call(uses::action(self.scan, node)), signature);
     }
 
@@ -120,6 +128,7 @@ impl Lowering<'_> {
             let (test, condition, around) = (clause.first(), self.statements.len(), self.scope);
             let value = values::plain(self.scan, &[test], Place(0));
             self.push(test, model::Kind::Condition(value), Signature { name: 4, ..Signature::default() });
+            self.statements[condition].label.insert_str(0, "if ");
             let scope = |outcome| mix(mix(around, self.scan.text_hash(test)), u64::from(outcome));
             let [taken, not_taken] = [true, false].map(|outcome| (Some(Guard { condition, outcome }), scope(outcome)));
             (self.guard, self.scope) = taken;
@@ -149,6 +158,9 @@ impl Lowering<'_> {
             let is_fixed = closes || names.iter().any(|name| name.text() == b"_ENV");
             let label = names.iter().map(|name| label(name.text())).collect::<Vec<_>>().join(", ");
             self.define(node, label, Definition { targets, value, is_fixed, appends: false, spelling });
+            if let Some(statement) = self.statements.last_mut() {
+                statement.signature.registration = expressions.first().and_then(|call| self.scan.registration(*call));
+            }
         }
     }
 

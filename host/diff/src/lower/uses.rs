@@ -59,6 +59,7 @@ fn path(scan: &Scan, start: Node, suffixes: &[Suffix], usage: Usage) -> Option<(
     }
     let usage = match suffixes.get(taken) {
         None => usage,
+        Some(Suffix::Call(_)) if usage == Usage::Argument => Usage::Maker,
         Some(Suffix::Call(_)) => Usage::Callee,
         Some(Suffix::Method(_)) => Usage::Receiver,
         Some(_) => Usage::Container,
@@ -71,7 +72,7 @@ pub fn chain(scan: &Scan, start: Node, suffixes: &[Suffix], usage: Usage, uses: 
     let (rest, known_call) = match path(scan, start, suffixes, usage) {
         Some((read, taken)) => {
             let known_call = match read.usage {
-                Usage::Callee => Some(0),
+                Usage::Callee | Usage::Maker => Some(0),
                 Usage::Receiver => Some(1),
                 _ => None,
             };

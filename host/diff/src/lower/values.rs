@@ -127,11 +127,13 @@ fn table(scan: &Scan, node: Node, place: Place) -> Option<Value> {
                 (Slot::Item, item)
             }
         };
-        fields.push(Field { slot, value, was_at: None });
+        let name =
+            Some(field.first()).filter(|item| item.kind() == Kind::Table).and_then(|item| scan.record_name(item));
+        fields.push(Field { slot, value, was_at: None, name });
     }
     if let Some(metatable) = metatable {
         let value = of(scan, metatable, place.step(of_bytes(b"<metatable>")));
-        fields.push(Field { slot: Slot::Metatable, value, was_at: None });
+        fields.push(Field { slot: Slot::Metatable, value, was_at: None, name: None });
     }
     fields.shrink_to_fit();
     let form = Form::Table(Box::new(Table { fields, ..Table::default() }));

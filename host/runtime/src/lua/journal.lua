@@ -14,7 +14,28 @@ local function index(holder, key)
   return holder[key]
 end
 
+---Whether an assignment to this entry goes straight into the table.
+---@param holder any
+---@param key any
+---@return boolean
+local function is_plain(holder, key)
+  local metatable = getmetatable(holder)
+  return type(holder) == "table" and (rawget(holder, key) ~= nil or not (metatable and rawget(metatable, "__newindex")))
+end
+
+---@param holder any
+---@param key any
+---@return any
+local function observe(holder, key)
+  local readable, value = pcall(is_plain(holder, key) and rawget or index, holder, key)
+  if readable then
+    return value
+  end
+  return nil
+end
+
 ---@class Journal
+---@field observe fun(holder: any, key: any): any Reads what `assign` would replace.
 ---@field set fun(table: table, key: any, value: any) Stores without metamethods.
 ---@field assign fun(holder: any, key: any, value: any) Stores as an assignment does.
 ---@field through fun(read: (fun(): any), write: fun(value: any), value: any) Stores by way of two functions.
@@ -52,20 +73,10 @@ return function()
   ---@param holder any
   ---@param key any
   local function note_entry(holder, key)
-    local metatable = getmetatable(holder)
-    local intercepts = metatable and rawget(metatable, "__newindex")
-    if type(holder) == "table" and (rawget(holder, key) ~= nil or not intercepts) then
-      note(rawset, holder, key, rawget(holder, key))
-    else
-      local readable, old = pcall(index, holder, key)
-      if not readable then
-        old = nil
-      end
-      note(unassign, holder, key, old)
-    end
+    note(is_plain(holder, key) and rawset or unassign, holder, key, observe(holder, key))
   end
 
-  local journal = {}
+  local journal = { observe = observe }
 
   function journal.set(table, key, value)
     note(rawset, table, key, rawget(table, key))

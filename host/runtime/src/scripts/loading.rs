@@ -1,7 +1,7 @@
 //! The Lua modules of one Lua state.
 
 use std::cell::{Cell, RefCell};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
@@ -166,6 +166,15 @@ impl Scripts {
     pub fn module_of(&self, path: &Path) -> Option<String> {
         let file = path.display().to_string();
         self.modules.borrow().values().find(|module| module.file == file).map(|module| module.name.clone())
+    }
+
+    /// The files of the modules whose last save was refused.
+    pub fn refused_files(&self) -> Vec<PathBuf> {
+        let modules = self.modules.borrow();
+        let refused = modules.values().filter(|module| module.is_behind.get());
+        refused
+            .filter_map(|module| if let Origin::File(path) = &module.origin { Some(path.clone()) } else { None })
+            .collect()
     }
 
     pub fn has(&self, name: &str) -> bool {

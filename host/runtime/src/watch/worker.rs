@@ -27,7 +27,7 @@ enum Subject {
 
 pub struct Worker {
     folders: Folders,
-    /// The scripts that each resolved path is. A symbolic link is there both as itself and as its target.
+    /// The scripts that each resolved path is. A script is there too for each symbolic link on the way to it.
     scripts: FxHashMap<PathBuf, Vec<PathBuf>>,
     /// Each drop folder, resolved and as the engine named it.
     drop_folders: Vec<(PathBuf, PathBuf)>,
@@ -140,8 +140,10 @@ impl Worker {
 
     /// Watches wherever a script's path leads now.
     fn track(&mut self, path: &PathBuf) {
-        let link = resolve(path.parent().unwrap_or(path)).join(path.file_name().unwrap_or_default());
-        for resolved in [link, resolve(path)] {
+        let links = path.ancestors().filter(|part| part.is_symlink());
+        let unfollowed =
+            links.map(|link| resolve(link.parent().unwrap_or(link)).join(link.file_name().unwrap_or_default()));
+        for resolved in unfollowed.chain([resolve(path)]) {
             self.folders.add(resolved.parent().unwrap_or(&resolved));
             let scripts = self.scripts.entry(resolved).or_default();
             scripts.extend((!scripts.contains(path)).then(|| path.clone()));

@@ -1,19 +1,6 @@
 -- More cases for docs/reload.md, in the ways that people write modules.
 local H = require("harness")
-local case, module, eq = H.case, H.module, H.eq
-
-local function skipped(report, line, text)
-  eq(#report.skipped, 1)
-  eq(report.skipped[1].line, line)
-  assert(tostring(report.skipped[1]):find(text, 1, true), tostring(report.skipped[1]))
-end
-
--- An edit that must be applied whole.
-local function clean(file, ...)
-  local _, report = file.edit(...)
-  assert(#report.skipped == 0, tostring(report.skipped[1]))
-  return report
-end
+local case, module, eq, clean, skipped = H.case, H.module, H.eq, H.clean, H.skipped
 
 local function refused(file, text, ...)
   local ok, message = file.try(...)

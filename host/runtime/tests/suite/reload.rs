@@ -12,6 +12,11 @@ fn the_rules_hold_for_modules_as_people_write_them() {
     Rig::new().cases("edits.lua", include_str!("../reload/edits.lua"));
 }
 
+#[test]
+fn a_change_of_form_keeps_state_and_identity() {
+    Rig::new().cases("refactors.lua", include_str!("../reload/refactors.lua"));
+}
+
 /// Every version changes bodies, constants, fields, items and line numbers, and adds and deletes a definition.
 fn version(number: usize) -> String {
     let (padding, odd) = ("\n".repeat(number % 7), number % 2);

@@ -181,6 +181,40 @@ fn a_symbolic_link_is_followed_also_when_it_is_redirected() {
     await_version(&rig, 3);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_folder_is_followed_when_it_is_redirected() {
+    let rig = Rig::watching();
+    let link = |target| {
+        std::os::unix::fs::symlink(target, rig.folder.join("link")).unwrap();
+        fs::rename(rig.folder.join("link"), rig.folder.join("lib")).unwrap();
+    };
+    rig.folder.write("one/m.lua", module(0));
+    rig.folder.write("two/m.lua", module(1));
+    link("one");
+    rig.run("m = require 'lib.m' m.count = 7");
+    await_worker(&rig, 1);
+    link("two");
+    await_version(&rig, 1);
+    rig.folder.write("two/m.lua", module(2));
+    await_version(&rig, 2);
+}
+
+#[test]
+fn a_save_that_requires_a_missing_or_broken_file_is_applied_once_that_is_saved() {
+    let rig = rig();
+    rig.folder.write("part2.lua", "return {");
+    for version in 1..=2 {
+        let text =
+            format!("local part = require 'part{version}'\n{}", module(0).replace("return 0", "return part.version"));
+        rig.folder.replace("m.lua", text);
+        assert_has(&rig.next_outcome().unwrap_err(), &format!("part{version}"));
+        rig.folder.replace(format!("part{version}.lua"), format!("return {{ version = {version} }}"));
+        await_version(&rig, version);
+        rig.take_outcomes();
+    }
+}
+
 #[test]
 fn lost_events_bring_a_new_scan() {
     let rig = rig();

@@ -53,8 +53,11 @@ impl List {
             if in_place(index) { Some(index) } else { strays.get_mut(&Identity::of(&made[index]))?.pop_front() }
         };
         let found: Vec<_> = (0..made.len()).map(&mut find).collect();
-        let is_rearranged =
-            found.iter().enumerate().any(|(index, found)| found.map_or(live[index].is_nil(), |found| found != index));
+        let is_shortened = made.iter().zip(&live).any(|(made, live)| live.is_nil() && !made.is_nil());
+        // Where values repeat, as in a map of tiles, one that turns up elsewhere has not moved there.
+        let are_distinct = made.iter().map(Identity::of).collect::<FxHashSet<_>>().len() == made.len();
+        let is_rearranged = is_shortened
+            || (are_distinct && found.iter().enumerate().any(|(index, at)| at.is_some_and(|at| at != index)));
         Ok(Self { live, made, spans, found, is_rearranged })
     }
 

@@ -2,6 +2,7 @@
 
 use mlua::Value;
 use moonwire_diff::{Definer, Definition, Kind, Place, Root, Statement};
+use rustc_hash::FxHashSet;
 
 use super::scope::Scope;
 use super::status::Status;
@@ -28,12 +29,15 @@ pub fn of_deleted(scope: &mut Scope) -> Result<()> {
 /// Gives a place the value of the definition that is now its last (rule 6).
 fn reorder(scope: &mut Scope, place: Place, before: &[Definer]) -> Result<()> {
     let now = scope.definers(place, usize::MAX)?;
-    let was_last = before.iter().rfind(|old| now.iter().any(|definer| definer.value == old.value));
+    let still_there: FxHashSet<_> = now.iter().map(|definer| definer.value).collect();
+    let was_last = scope.first_run(before.iter().rev().filter(|old| still_there.contains(&old.value)))?;
     let mut targets = scope.version.statements.iter().flat_map(|statement| match &statement.kind {
         Kind::Definition(definition) => &definition.targets[..],
         _ => &[],
     });
-    let Some((was_last, last)) = was_last.zip(now.last()).filter(|(was, is)| was.value != is.value) else {
+    let Some((was_last, last)) =
+        was_last.zip(scope.first_run(now.iter().rev())?).filter(|(was, is)| was.value != is.value)
+    else {
         return Ok(());
     };
     let Some(target) = targets.find(|target| target.place == place) else {
@@ -81,7 +85,7 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
     let value = &definition.value;
     let mut has_left = false;
     for (index, target) in definition.targets.iter().enumerate() {
-        let survivor = scope.definers(target.place, value.position())?.pop();
+        let survivor = scope.last_definer(target.place, value.position())?;
         // A local goes out of scope, and old bodies that still use it must find it as it was.
         if matches!((&target.root, &target.steps[..], &survivor), (Root::Cell(_), [], None)) {
             has_left = true;
@@ -89,7 +93,7 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
         }
         let (trail, made) = (scope.locate(target)?, scope.module.result(value.id, index)?);
         let is_cumulative = value.fallback.as_ref().is_some_and(|fallback| fallback.is_own)
-            || value.uses.reads.iter().any(|read| read.places().last() == Some(target.place));
+            || scope.version.first_read(target.place).is_some_and(|read| read <= statement.position());
         let replacement = match (&trail.end, survivor) {
             (Some(_), Some(other)) => scope.module.result(other.value, other.result)?,
             (Some(_), None) if !is_cumulative => Value::Nil,
@@ -106,9 +110,9 @@ fn undefine(scope: &mut Scope, statement: &Statement, definition: &Definition, w
             }
         };
         let Some(end): Option<&Location> = trail.end.as_ref() else { continue };
-        if same(&scope.transaction.load(end)?, &made) {
+        if same(&scope.transaction.observe(end)?, &made) {
             scope.expect_alive(&replacement)?;
-            scope.transaction.store(end, &replacement)?;
+            scope.transaction.assign(end, &replacement)?;
             // Deletions come first, so the definitions that are passed afterwards may well be earlier ones.
             scope.transaction.changes.pin(end);
             has_left = true;

@@ -75,6 +75,12 @@ impl<'a, 'b> Scope<'a, 'b> {
         self.transaction.logged("set", (&self.module.record, id.0, value))
     }
 
+    /// Records an object as the value `id`.
+    pub fn remember(&self, id: Id, object: &Value) -> Result<()> {
+        self.record(id, &self.module.objects)?;
+        self.transaction.logged("set", (&self.module.objects, id.0, object))
+    }
+
     /// Forgets what a value and the values inside it were. A function is remembered, so that it can return as itself.
     pub fn forget(&self, value: &diff::Value) -> Result<()> {
         let mut ids = Vec::new();
@@ -127,21 +133,29 @@ impl<'a, 'b> Scope<'a, 'b> {
         Ok(started && self.module.recorded(definer.value)?.is_some())
     }
 
-    /// The definitions of `place` that have run, on the table that its path led to at `position`.
-    pub fn definers(&self, place: Place, position: usize) -> Result<Vec<Definer>> {
-        let (all, mut span) = (self.version.definers(place), 0..usize::MAX);
-        for holder in
-            self.version.ancestors(place).take_while(|_| !all.is_empty()).flat_map(|it| self.version.definers(it))
-        {
-            if span.contains(&holder.position) && self.has_run(holder)? {
-                *(if holder.position <= position { &mut span.start } else { &mut span.end }) = holder.position;
-            }
+    /// The first of `definers` that has run.
+    pub fn first_run<'d>(&self, definers: impl Iterator<Item = &'d Definer>) -> Result<Option<&'d Definer>> {
+        definers.map(|definer| Ok(self.has_run(definer)?.then_some(definer))).find_map(Result::transpose).transpose()
+    }
+
+    /// The definitions of `place` on the table that its path led to at `position`.
+    pub fn definers(&self, place: Place, position: usize) -> Result<&'a [Definer]> {
+        let within = |all: &'a [Definer], [start, end]: [usize; 2]| {
+            &all[all.partition_point(|it| it.position < start)..all.partition_point(|it| it.position < end)]
+        };
+        let (all, mut span) = (self.version.definers(place), [0, usize::MAX]);
+        for holder in self.version.ancestors(place).take_while(|_| !all.is_empty()) {
+            let holders = within(self.version.definers(holder), span);
+            let (before, after) = holders.split_at(holders.partition_point(|it| it.position <= position));
+            span[0] = self.first_run(before.iter().rev())?.map_or(span[0], |it| it.position);
+            span[1] = self.first_run(after.iter())?.map_or(span[1], |it| it.position);
         }
-        let mut ran = Vec::new();
-        for definer in all.iter().filter(|definer| span.contains(&definer.position)) {
-            ran.extend(self.has_run(definer)?.then_some(*definer));
-        }
-        Ok(ran)
+        Ok(within(all, span))
+    }
+
+    /// The one of [`Self::definers`] that counts.
+    pub fn last_definer(&self, place: Place, position: usize) -> Result<Option<&'a Definer>> {
+        self.first_run(self.definers(place, position)?.iter().rev())
     }
 
     /// What a definition made, to be stored again.
@@ -153,8 +167,7 @@ impl<'a, 'b> Scope<'a, 'b> {
     /// Whether a definition after `value` has the last word on `place` (rule 6).
     pub fn is_overridden(&self, place: Place, value: &diff::Value) -> Result<bool> {
         Ok(self
-            .definers(place, value.position())?
-            .last()
+            .last_definer(place, value.position())?
             .is_some_and(|last| last.position > value.position() && last.value != value.id))
     }
 
@@ -163,8 +176,10 @@ impl<'a, 'b> Scope<'a, 'b> {
     fn earlier_value(&self, place: Place, in_any_case: bool) -> Result<Option<Value>> {
         let Some(position) = self.position else { return Ok(None) };
         let definers = self.definers(place, position)?;
-        let earlier = definers.partition_point(|definer| definer.statement_position < position);
-        let last_earlier = definers[..earlier].last().filter(|_| in_any_case || earlier < definers.len());
+        let (earlier, later) =
+            definers.split_at(definers.partition_point(|definer| definer.statement_position < position));
+        let is_overtaken = in_any_case || self.first_run(later.iter())?.is_some();
+        let last_earlier = if is_overtaken { self.first_run(earlier.iter().rev())? } else { None };
         last_earlier.map(|definer| self.module.result(definer.value, definer.result)).transpose()
     }
 

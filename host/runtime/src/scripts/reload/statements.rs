@@ -6,7 +6,7 @@ use moonwire_diff::{self as diff, Action, Change, Definition, Kind, Statement, T
 use super::removal;
 use super::scope::Scope;
 use super::status::Status;
-use super::transaction::{Identity, Location, same};
+use super::transaction::{Identity, same};
 use super::values::{self, Outcome};
 use crate::scripts::support::Result;
 
@@ -86,9 +86,10 @@ fn visit<'a>(scope: &mut Scope, statement: &'a Statement, jumps: bool, pending: 
             return withhold(
                 scope,
                 statement,
-                "could continue any of several old statements, so those stay as they are",
+                "may be an old statement in another form, and running it would do that one's work twice",
             );
         }
+        Status::Unrun if statement.was_field => Status::Ran.record(scope, statement).map(|()| false)?,
         Status::Unrun => true,
         Status::Dormant => Status::Ran.record(scope, statement).map(|()| false)?,
         Status::Ran => false,
@@ -101,7 +102,7 @@ fn visit<'a>(scope: &mut Scope, statement: &'a Statement, jumps: bool, pending: 
             pending.push((statement, definition, define(scope, statement, definition, is_first_run)?));
         }
         Kind::Condition(value) if is_first_run || change != Change::Same => {
-            values::compute(scope, value, true)?;
+            decide(scope, statement, value)?;
             ran(scope, statement)?;
         }
         Kind::Condition(value) => values::report_stale(scope, &value.uses, statement.line, &statement.label)?,
@@ -115,6 +116,30 @@ fn ran(scope: &mut Scope, statement: &Statement) -> Result<()> {
     let note = scope.note(statement.line, &statement.label);
     scope.transaction.report.ran.push(note);
     Status::Ran.record(scope, statement)
+}
+
+/// Computes a condition without what its own branches have defined, as `if not Game then Game = {} end` first did.
+fn decide(scope: &mut Scope, statement: &Statement, condition: &diff::Value) -> Result<()> {
+    let statements = &scope.version.statements;
+    let own = statements.partition_point(|other| other.position() < statement.position());
+    let mut hidden = Vec::new();
+    for inner in
+        statements[own + 1..].iter().take_while(|inner| inner.guard.is_some_and(|guard| guard.condition >= own))
+    {
+        let Kind::Definition(definition) = &inner.kind else { continue };
+        for target in &definition.targets {
+            let is_read = condition.uses.reads.iter().any(|read| read.places().any(|place| place == target.place));
+            let trail = scope.locate(target)?;
+            if let Some(end) = trail.end.filter(|_| is_read && trail.overtaken.is_empty())
+                && Status::of(scope, inner)? == Status::Ran
+            {
+                hidden.push((scope.transaction.load(&end)?, end));
+            }
+        }
+    }
+    hidden.iter().try_for_each(|(_, location)| scope.transaction.store(location, &Value::Nil))?;
+    values::compute(scope, condition, true)?;
+    hidden.iter().try_for_each(|(value, location)| scope.transaction.store(location, value))
 }
 
 fn act(scope: &mut Scope, statement: &Statement, action: &Action, is_first_run: bool) -> Result<()> {
@@ -160,6 +185,12 @@ fn define(
         && !scope.version.statements.last().is_some_and(|last| last.id == statement.id && last.guard.is_none())
     {
         return Err(scope.refusal(statement.line, removal::MOVES_RETURN));
+    }
+    if definition.appends && is_first_run && has_appended_later(scope, statement, target)? {
+        scope.skip(
+            statement.line,
+            format!("`{}` has appended at the end, after the items that follow it in the file", statement.label),
+        );
     }
     let trail = scope.locate(target)?;
     if is_first_run || scope.transaction.changes.is_new(&trail.holder) {
@@ -212,11 +243,19 @@ fn define(
     values::update(scope, value, &statement.label, &trail.locations, is_unplayed)
 }
 
+fn has_appended_later(scope: &Scope, statement: &Statement, target: &Target) -> Result<bool> {
+    let statements = &scope.version.statements;
+    let later = &statements[statements.partition_point(|other| other.position() <= statement.position())..];
+    let mut alike = later.iter().filter(|other| other.change != Change::New);
+    let next = alike.find(|other| matches!(&other.kind, Kind::Definition(it) if it.targets[0].place == target.place));
+    next.map_or(Ok(false), |next| Ok(Status::of(scope, next)? == Status::Ran))
+}
+
 /// What a target holds now. Lua code runs to find that out only if `value` may have to follow an edit.
 fn live_value(scope: &Scope, statement: &Statement, target: &Target, value: &diff::Value) -> Result<Option<Value>> {
     let trail = scope.locate(target)?;
     match &trail.end {
-        Some(end) => scope.transaction.load(end).map(Some),
+        Some(end) => scope.transaction.observe(end).map(Some),
         None if scope.expect_alive(&trail.holder).is_ok() && values::may_differ(scope, value)? => {
             let read = scope.compile(&scope.version.target_chunk(target, statement.line, false))?;
             Ok(scope.transaction.vm.call(&read, ()).ok())
@@ -256,11 +295,9 @@ fn store(scope: &mut Scope, (statement, definition, outcome): Pending) -> Result
         let before = if is_first_run { trail.value.clone() } else { old };
         match &trail.end {
             _ if is_overridden => {}
-            Some(Location::Entry(table, key)) => {
-                let assigned = scope.transaction.logged("assign", (table, key, &new));
-                assigned.map_err(|error| scope.refusal(statement.line, &error.message))?;
+            Some(end) => {
+                scope.transaction.assign(end, &new).map_err(|error| scope.refusal(statement.line, &error.message))?
             }
-            Some(end) => scope.transaction.store(end, &new)?,
             // Only Lua can follow a native object or an `__index` function, or say what is wrong with the path.
             None => {
                 scope.expect_alive(&trail.holder)?;

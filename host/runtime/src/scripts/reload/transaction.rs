@@ -158,6 +158,22 @@ impl<'a> Transaction<'a> {
         }
     }
 
+    /// Stores a value as an assignment does.
+    pub fn assign(&self, location: &Location, value: &Value) -> Result<()> {
+        match location {
+            Location::Entry(table, key) => self.logged("assign", (table, key, value)),
+            _ => self.store(location, value),
+        }
+    }
+
+    /// Reads what [`Self::assign`] stored, which a class library may have put elsewhere.
+    pub fn observe(&self, location: &Location) -> Result<Value> {
+        match location {
+            Location::Entry(table, key) => self.vm.call(&self.journal.raw_get("observe")?, (table, key)),
+            _ => self.load(location),
+        }
+    }
+
     /// Reads a value without metamethods.
     pub fn load(&self, location: &Location) -> Result<Value> {
         match location {

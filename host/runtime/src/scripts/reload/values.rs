@@ -2,7 +2,7 @@
 
 use mlua::{Table, Value};
 use moonwire_diff::{self as diff, Change, Field, Form, Key, Read, Slot, Step, Usage, Uses};
-use moonwire_vm::HeapMark;
+use moonwire_vm::{Body, HeapMark};
 
 use super::lists::{self, Item};
 use super::scope::{Scope, Trail};
@@ -64,8 +64,10 @@ pub fn compute(scope: &mut Scope, value: &diff::Value, whole: bool) -> Result<Ou
 
 pub fn passes_function(scope: &Scope, uses: &Uses) -> Result<bool> {
     let mut passes = uses.passes_function;
-    for read in uses.reads.iter().filter(|read| read.usage == Usage::Argument) {
-        passes = passes || scope.follow(read)?.value.is_function();
+    for read in uses.reads.iter().filter(|read| matches!(read.usage, Usage::Argument | Usage::Maker)) {
+        let Value::Function(function) = scope.follow(read)?.value else { continue };
+        // A function with functions inside it may well return one.
+        passes |= read.usage == Usage::Argument || Body::new(function).is_some_and(|maker| maker.child_count() > 0);
     }
     Ok(passes)
 }
@@ -114,7 +116,7 @@ fn is_repeatable(scope: &Scope, value: &diff::Value) -> Result<bool> {
         let Trail { value: found, overtaken, .. } = scope.follow(read)?;
         repeatable &= read.places().last() != Some(value.place) || !overtaken.is_empty();
         repeatable &= match read.usage {
-            Usage::Callee => scope.transaction.support.pure.contains(&found.to_pointer().addr()),
+            Usage::Callee | Usage::Maker => scope.transaction.support.pure.contains(&found.to_pointer().addr()),
             Usage::Receiver => found.is_string(),
             Usage::Argument => !found.is_function(),
             Usage::Operand | Usage::Container => true,
@@ -155,6 +157,12 @@ pub fn update(
             report_stale(scope, &value.uses, value.line, label)?;
             if let Some(Value::Table(table)) = old.first() {
                 edit_table(scope, table, fields, value.position(), label, path)?;
+                if change == Change::Inside && !is_unplayed(&old) && !scope.is_overridden(value.place, value)? {
+                    scope.skip(
+                        value.line,
+                        format!("the program has put another value in `{label}`, which the edit does not reach"),
+                    );
+                }
             } else if change == Change::Inside
                 || (scope.is_overridden(value.place, value)? && has_stale_field(scope, value))
             {
@@ -168,7 +176,12 @@ pub fn update(
             if !is_repeatable(scope, value)? {
                 report_stale(scope, &value.uses, value.line, label)?;
             } else if is_unplayed(&old) || scope.is_overridden(value.place, value)? {
-                return Ok(Some(Outcome { is_derived: true, ..compute(scope, value, false)? }));
+                let outcome = Outcome { is_derived: true, ..compute(scope, value, false)? };
+                // Another module keeps a function that is deleted, with its old body (rule 10).
+                if !scope.is_edited && matches!(outcome.at(0), (Value::Function(_), Value::Nil)) {
+                    return scope.remember(value.id, &old[0]).map(|()| None);
+                }
+                return Ok(Some(outcome));
             }
         }
         _ => {}
@@ -215,7 +228,7 @@ fn edit_table(
     }
     let old_items = plan.old_items.as_ref().filter(|_| scope.is_edited);
     let mut list = old_items.map(|ids| lists::List::read(scope, table, ids.iter().copied())).transpose()?;
-    let (mut updates, mut count) = (Vec::new(), 0);
+    let (mut updates, mut waiting, mut count) = (Vec::new(), Vec::new(), 0);
     for field in &plan.fields {
         count += usize::from(matches!(field.slot, Slot::Item));
         if !needs_a_look(scope, field) {
@@ -223,7 +236,13 @@ fn edit_table(
         }
         let label = field_label(label, field, count);
         if !matches!(field.slot, Slot::Item) {
-            edit_field(scope, table, field, &label, path)?;
+            match field.slot {
+                // `[1] = x` may take the place of an item, so it waits until the items have gone.
+                Slot::Keyed(Step::Key(Key::Integer(_)) | Step::Computed(_)) if old_items.is_some() => {
+                    waiting.push((field, label))
+                }
+                _ => edit_field(scope, table, field, &label, path)?,
+            }
             continue;
         }
         if list.is_none() && matches!(field.value.form, Form::Plain) && may_differ(scope, &field.value)? {
@@ -231,7 +250,10 @@ fn edit_table(
         }
         let was_at = if old_items.is_some() { field.was_at } else { Some(count - 1) };
         let inner = [path, &[Location::Entry(table.clone(), Value::Integer(count as i64))]].concat();
-        let is_unplayed = |_: &[Value]| list.as_ref().zip(was_at).is_some_and(|(list, index)| list.holds(index));
+        // A table is edited wherever in the list it has gone.
+        let is_table = matches!(field.value.form, Form::Table(_));
+        let is_unplayed =
+            |_: &[Value]| is_table || list.as_ref().zip(was_at).is_some_and(|(list, index)| list.holds(index));
         updates.extend(
             update(scope, &field.value, &label, &inner, is_unplayed)?.map(|outcome| (count - 1, outcome, label)),
         );
@@ -247,7 +269,8 @@ fn edit_table(
         scope.transaction.report.ran.extend(note);
         items[index].results = Some(outcome.new);
     }
-    list.rewrite(scope, table, &items, label, path)
+    list.rewrite(scope, table, &items, label, path)?;
+    waiting.into_iter().try_for_each(|(field, label)| edit_field(scope, table, field, &label, path))
 }
 
 fn edit_field(scope: &mut Scope, table: &Table, field: &Field, label: &str, path: &[Location]) -> Result<()> {
@@ -289,7 +312,7 @@ fn remove_field(
 ) -> Result<()> {
     let Some(location) = locate(scope, table, field)? else { return Ok(()) };
     let (live, made) = (scope.transaction.load(&location)?, scope.module.result(field.value.id, 0)?);
-    let replacement = match scope.definers(field.value.place, position)?.last() {
+    let replacement = match scope.last_definer(field.value.place, position)? {
         Some(other) if same(&live, &made) => scope.made_by(other)?,
         Some(_) => live.clone(),
         None => Value::Nil,
