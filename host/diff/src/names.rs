@@ -149,9 +149,14 @@ impl Scan {
     /// Names each function by what it is assigned to. The cells must have their ids.
     pub fn name_functions(&mut self, tree: &Tree) {
         for index in 0..self.function_nodes.len() {
-            let (place, naming, label) = self.destination(tree.node(self.function_nodes[index]));
+            let node = tree.node(self.function_nodes[index]);
+            let (place, naming, label) = self.destination(node);
             let function = &mut self.syntax.functions[index];
             (function.name, function.naming) = (place.0, naming);
+            function.is_called_at_once = node.parent().kind() == Kind::Parenthesized && {
+                let (start, suffixes) = node.parent().parent().chain();
+                start.index == node.parent().index && matches!(suffixes.first(), Some(Suffix::Call(_)))
+            };
             function.label = if label.is_empty() { format!("the function at line {}", function.line) } else { label };
         }
     }

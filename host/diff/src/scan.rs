@@ -252,6 +252,7 @@ impl Scan {
             children: Vec::new(),
             edited: false,
             edited_itself: false,
+            is_called_at_once: false,
             captures: Vec::new(),
             locals: Vec::new(),
             tokens: start..start,

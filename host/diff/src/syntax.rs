@@ -104,6 +104,8 @@ pub struct Function {
     pub edited: bool,
     /// Whether that is so outside the functions inside it.
     pub edited_itself: bool,
+    /// Whether it is called where it is written, as in `(function() ... end)()`.
+    pub is_called_at_once: bool,
     /// The variables of enclosing scopes that it uses, and those it declares: entries of [`Syntax::locals`].
     pub(crate) captures: Vec<usize>,
     pub(crate) locals: Vec<usize>,

@@ -132,6 +132,11 @@ impl Version {
         self.first_reads.get_or_init(|| definers::first_reads(&self.statements)).get(&place).copied()
     }
 
+    /// The functions that are inside no other.
+    pub fn outermost(&self) -> impl Iterator<Item = &Function> {
+        self.syntax.outermost.iter().map(|index| &self.syntax.functions[*index])
+    }
+
     /// Whether its top-level code has `word` as a name or as a string.
     pub fn mentions(&self, word: &[u8]) -> bool {
         let hash = of_bytes(word);

@@ -173,4 +173,11 @@ case("an append between two others is reported", function()
   eq(#select(2, file.edit("'a'", "'a' M[#M + 1] = 'x'")).skipped, 1)
 end)
 
+case("a module inside a function that is called at once", function()
+  local m, file = module("return (function()\nlocal M = { speed = 1 }\nfunction M.f() return 1 end\nreturn M end)()")
+  clean(file, "return 1", "return 2")
+  skipped(select(2, file.edit("speed = 1", "speed = 2")), 1, "does not run again")
+  eq(m.f() * 10 + m.speed, 21)
+end)
+
 H.finish()

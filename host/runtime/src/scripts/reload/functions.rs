@@ -63,6 +63,10 @@ pub fn swap(scope: &mut Scope) -> Result<Bodies> {
             );
         }
     }
+    for function in scope.version.outermost().filter(|function| function.is_called_at_once && function.edited_itself) {
+        scope
+            .skip(function.line, "this function ran as the module loaded, and does not run again; restart to apply it");
+    }
     for line in &scope.version.ambiguous {
         scope.skip(*line, "this function could continue any of several old ones, so those keep their old bodies");
     }
