@@ -40,22 +40,25 @@ impl<A: Arguments, R: Results> Site<A, R> {
     /// Calls the function. An error in it, or a result of the wrong type, is returned.
     #[inline]
     pub fn call(&self, args: A::Lent<'_>) -> Result<R, ScriptError> {
-        self.target.callee.call(
-            A::COUNT,
-            R::COUNT,
-            |pusher| A::push(args, pusher),
-            |slots| R::read(slots).map_err(|misfit| self.misfit(slots, misfit)),
-        )
+        self.target
+            .callee
+            .call(
+                A::COUNT,
+                R::COUNT,
+                |pusher| A::push(args, pusher),
+                |slots| R::read(slots).map_err(|misfit| self.misfit(slots, misfit)),
+            )
+            .map_err(|error| *error)
     }
 
     #[cold]
-    fn misfit(&self, slots: &[Slot], (index, expected): (usize, &str)) -> ScriptError {
+    fn misfit(&self, slots: &[Slot], (index, expected): (usize, &str)) -> Box<ScriptError> {
         let Target { module, function, .. } = &*self.target;
-        ScriptError::new(format!(
+        Box::new(ScriptError::new(format!(
             "{module}.{function}: result {} must be {expected}, got {}",
             index + 1,
             slots[index].describe()
-        ))
+        )))
     }
 }
 

@@ -31,8 +31,7 @@ l_sinline CallInfo *mw_enter(lua_State *L, StkId func, int nresults) {
 typedef struct mw_Protected {
   struct lua_longjmp jump;
   lua_State *L;
-  CallInfo *caller;
-  ptrdiff_t handler;
+  CallInfo *frame;
   ptrdiff_t errfunc;
   l_uint32 depth;
   lu_byte allowhook;
@@ -40,11 +39,11 @@ typedef struct mw_Protected {
 
 static int mw_recover(mw_Protected *call) {
   lua_State *L = call->L;
-  const ptrdiff_t func = call->handler + (ptrdiff_t)sizeof(StackValue);
+  const ptrdiff_t func = L->errfunc + (ptrdiff_t)sizeof(StackValue); /* inner calls have put the handler back */
   int status;
   L->errorJmp = call->jump.previous;
   L->nCcalls = call->depth;
-  L->ci = call->caller;
+  L->ci = call->frame->previous;
   L->allowhook = call->allowhook;
   status = luaD_closeprotected(L, func, call->jump.status);
   luaD_seterrorobj(L, status, restorestack(L, func));
@@ -53,27 +52,20 @@ static int mw_recover(mw_Protected *call) {
   return status;
 }
 
-/* Runs 'frame', or else makes the call in the ordinary way. The jump makes this function keep its locals in memory. */
-static int mw_protect(lua_State *L, StkId handler, int nresults, CallInfo *frame) {
+/* Runs the frame of 'mw_enter'. The jump makes this function keep its locals in memory. */
+static int mw_protect(lua_State *L, CallInfo *frame, ptrdiff_t handler) {
   mw_Protected call;
   call.L = L;
-  call.caller = L->ci;
+  call.frame = L->ci = frame;
   call.errfunc = L->errfunc;
   call.depth = L->nCcalls;
   call.allowhook = L->allowhook;
   call.jump.previous = L->errorJmp;
-  L->errfunc = call.handler = savestack(L, handler);
+  L->errfunc = handler;
+  L->nCcalls += nyci;
   L->errorJmp = &call.jump;
-  setfvalue(s2v(handler), mw_traceback);
   LUAI_TRY(L, &call.jump, {
-    if (l_likely(frame != NULL)) {
-      L->ci = frame;
-      L->nCcalls += nyci;
-      luaV_execute(L, frame);
-    } else {
-      luaC_checkGC(L);
-      luaD_callnoyield(L, restorestack(L, call.handler) + 1, nresults);
-    }
+    luaV_execute(call.L, call.frame);
     call.L->nCcalls = call.depth;
     call.L->errorJmp = call.jump.previous;
     call.L->errfunc = call.errfunc;
@@ -82,10 +74,18 @@ static int mw_protect(lua_State *L, StkId handler, int nresults, CallInfo *frame
   return mw_recover(&call);
 }
 
+static void mw_ordinarycall(lua_State *L, void *nresults) {
+  luaC_checkGC(L);
+  luaD_callnoyield(L, restorestack(L, L->errfunc) + 1, (int)(size_t)nresults);
+}
+
 /*
 ** The stack holds a free slot for the message handler, the function and its arguments. The results
 ** follow that slot; an error leaves its message there instead.
 */
 int mw_pcall(lua_State *L, StkId handler, int nresults) {
-  return mw_protect(L, handler, nresults, mw_enter(L, handler + 1, nresults));
+  CallInfo *frame = mw_enter(L, handler + 1, nresults);
+  setfvalue(s2v(handler), mw_traceback);
+  if (l_likely(frame != NULL)) return mw_protect(L, frame, savestack(L, handler));
+  return luaD_pcall(L, mw_ordinarycall, (void *)(size_t)nresults, savestack(L, handler + 1), savestack(L, handler));
 }

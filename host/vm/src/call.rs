@@ -30,18 +30,18 @@ impl ScriptError {
     }
 
     #[cold]
-    fn no_memory() -> Self {
-        Self::new("not enough memory")
+    fn no_memory() -> Box<Self> {
+        Box::new(Self::new("not enough memory"))
     }
 
     /// Reads what `mw_traceback` made.
     #[cold]
-    fn from_slot(slot: &Slot) -> Self {
+    fn from_slot(slot: &Slot) -> Box<Self> {
         let text = String::from_utf8_lossy(slot.string().map_or(b"error in error handling", |text| text.bytes()));
-        match text.rfind("\nstack traceback:") {
+        Box::new(match text.rfind("\nstack traceback:") {
             Some(split) => Self { message: text[..split].to_owned(), traceback: text[split + 1..].to_owned() },
             None => Self::new(text),
-        }
+        })
     }
 }
 
@@ -103,7 +103,7 @@ impl Vm {
         };
         // SAFETY: `run` raises no error, and leaves only the results.
         let results = unsafe { self.lua().exec_raw((mlua::Nil, function, args), run) };
-        failure.map_or_else(|| Ok(results?), Err)
+        failure.map_or_else(|| Ok(results?), |error| Err(*error))
     }
 }
 
@@ -156,20 +156,20 @@ impl Callee {
     }
 
     #[cold]
-    fn absence(&self) -> ScriptError {
-        self.held.borrow().as_ref().err().cloned().unwrap_or_else(ScriptError::no_memory)
+    fn absence(&self) -> Box<ScriptError> {
+        self.held.borrow().as_ref().err().cloned().map_or_else(ScriptError::no_memory, Box::new)
     }
 
     /// Calls the function with the `args` values that `push` pushes, and lends its first `results` results to `read`.
-    /// Neither closure may use the VM.
+    /// Neither closure may use the VM. Errors are boxed, so that a result stays in registers.
     #[inline(always)]
     pub fn call<R>(
         &self,
         args: usize,
         results: usize,
         push: impl FnOnce(&mut Pusher),
-        read: impl FnOnce(&[Slot]) -> Result<R, ScriptError>,
-    ) -> Result<R, ScriptError> {
+        read: impl FnOnce(&[Slot]) -> Result<R, Box<ScriptError>>,
+    ) -> Result<R, Box<ScriptError>> {
         let Some((hooks, function)) = self.ready.get() else { return Err(self.absence()) };
         // SAFETY: the VM is open, and one that is dropped during a call is never closed.
         let thread = Thread(unsafe { hooks.as_ref().running });
