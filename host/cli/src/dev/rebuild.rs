@@ -48,7 +48,7 @@ impl Rebuilder {
                 // Polling calls a folder modified when a library is put in it.
                 let is_save =
                     |path: &PathBuf| sources::is_relevant(path) && !(poll && event.kind.is_modify() && path.is_dir());
-                event.paths.iter().cloned().filter(is_save).for_each(|path| _ = sender.send(Some(path)));
+                event.paths.iter().filter(|path| is_save(path)).cloned().for_each(|path| _ = sender.send(Some(path)));
             }
             _ => _ = sender.send(Some(everything.clone())),
         };

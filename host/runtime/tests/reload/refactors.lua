@@ -68,7 +68,7 @@ end)
 
 case("an edit to a table that the program has replaced is reported", function()
   local m, file = module("local M = {}\nM.player = { hp = 1, speed = 1 }\nreturn M")
-  m.player = { hp = 5, speed = 1 }
+  m.previous, m.player = m.player, { hp = 5, speed = 1 }
   skipped(select(2, file.edit("speed = 1", "speed = 2")), 2, "another value in `M.player`")
   eq(m.player.hp, 5)
 end)
