@@ -23,6 +23,33 @@ function workloads.add(n)
 end
 
 ---@param n integer
+function workloads.overloaded(n)
+  local size, vector, sum = api.size, api.Vec3(1, 0, 0), 0
+  for _ = 1, n // 2 do
+    sum = size(sum + size(vector))
+  end
+  check(sum, n // 2)
+end
+
+---@param n integer
+function workloads.six_arguments(n)
+  local add, sum = api.sum, 0.0
+  for _ = 1, n do
+    sum = add(sum, 0.5, 0.25, 0.25, 1.0, -1.0)
+  end
+  check(sum, n)
+end
+
+---@param n integer
+function workloads.operator(n)
+  local sum, step = api.Vec3(0, 0, 0), api.Vec3(1, 0, 0)
+  for _ = 1, n do
+    sum = sum + step
+  end
+  check(api.size(sum), n)
+end
+
+---@param n integer
 function workloads.method(n)
   local body, hits = api.Body(), 0
   for _ = 1, n do

@@ -45,11 +45,17 @@ struct mw_call;
 // The most results an icall can have.
 #define MW_MAX_RESULTS 16
 
+// See `mw_slot.words`. No string is so long.
+#define MW_ABSENT 9223372036854775807
+
 // The thunk changes this value or object. No other argument or running call then uses the same object.
 #define MW_PARAM_MUTABLE 1
 
 // The thunk takes this object over, even if it fails. The host never drops it, and its Lua value goes stale.
 #define MW_PARAM_CONSUMED 2
+
+// This argument or result may be nil, and such arguments at the end may be left out. See `mw_slot.words`.
+#define MW_PARAM_OPTIONAL 4
 
 // The thunk reads the state. The host refuses the call while one that writes it is running.
 #define MW_ICALL_READS_STATE 1
@@ -165,6 +171,8 @@ typedef union mw_slot {
   // "text", which is UTF-8, and "bytes". An argument is followed by a NUL and lives for the call.
   // A result must outlive the thunk: static, part of an argument or the state, or from `mw_host.scratch`.
   struct mw_span text;
+  // An optional argument or result is nil if `words[1]` is `MW_ABSENT`. For such a result the host has zeroed it.
+  uint64_t words[2];
 } mw_slot;
 
 // The code of an icall. `args` and `results` hold one slot for each that the descriptor lists.
@@ -205,6 +213,8 @@ typedef struct mw_param {
 } mw_param;
 
 // One entry of the icall table. Its full name is `module.Owner::name(types)`.
+// Icalls that differ in their parameters' types and not in name, owner or role are overloads. A call takes the first
+// of those that convert the fewest numbers between integer and float.
 typedef struct mw_icall {
   // The name that Lua uses.
   const char *name;
@@ -293,6 +303,17 @@ typedef const struct mw_module *(*mw_entry)(const struct mw_host *host);
 
 // `x.name = value`. The parameters are the owner and the value.
 #define MW_ROLE_SETTER 4
+
+// Reading `module.name` or `module.Owner.name`: a constant or a static property. No parameter, and one result.
+#define MW_ROLE_STATIC_GETTER 5
+
+// Assigning to those. The one parameter is the value.
+#define MW_ROLE_STATIC_SETTER 6
+
+// An operator of the owner, which is one of its parameters. The name is that of Lua's metamethod: `__add` and the
+// other arithmetic and bitwise ones, `__concat`, `__eq`, `__lt`, `__le`, `__len`, `__tostring`, `__call`, and for
+// keys that are no member `__index` and `__newindex`.
+#define MW_ROLE_OPERATOR 7
 
 // Plain bytes, copied when read from a field or stored in one. Aligned to at most 16.
 #define MW_KIND_VALUE 0

@@ -49,7 +49,12 @@ pub union mw_slot {
     /// "text", which is UTF-8, and "bytes". An argument is followed by a NUL and lives for the call.
     /// A result must outlive the thunk: static, part of an argument or the state, or from `mw_host.scratch`.
     pub text: mw_span,
+    /// An optional argument or result is nil if `words[1]` is `MW_ABSENT`. For such a result the host has zeroed it.
+    pub words: [u64; 2],
 }
+
+/// See `mw_slot.words`. No string is so long.
+pub const MW_ABSENT: u64 = 0x7FFF_FFFF_FFFF_FFFF;
 
 /// What a thunk knows of its call. Lifetime: the call. The host makes it, and may append members.
 #[repr(C)]
@@ -109,6 +114,8 @@ pub struct mw_host {
 pub const MW_PARAM_MUTABLE: u32 = 1;
 /// The thunk takes this object over, even if it fails. The host never drops it, and its Lua value goes stale.
 pub const MW_PARAM_CONSUMED: u32 = 2;
+/// This argument or result may be nil, and such arguments at the end may be left out. See `mw_slot.words`.
+pub const MW_PARAM_OPTIONAL: u32 = 4;
 
 /// A parameter or a result.
 #[repr(C)]
@@ -134,6 +141,14 @@ pub const MW_ROLE_CONSTRUCTOR: mw_role = 2;
 pub const MW_ROLE_GETTER: mw_role = 3;
 /// `x.name = value`. The parameters are the owner and the value.
 pub const MW_ROLE_SETTER: mw_role = 4;
+/// Reading `module.name` or `module.Owner.name`: a constant or a static property. No parameter, and one result.
+pub const MW_ROLE_STATIC_GETTER: mw_role = 5;
+/// Assigning to those. The one parameter is the value.
+pub const MW_ROLE_STATIC_SETTER: mw_role = 6;
+/// An operator of the owner, which is one of its parameters. The name is that of Lua's metamethod: `__add` and the
+/// other arithmetic and bitwise ones, `__concat`, `__eq`, `__lt`, `__le`, `__len`, `__tostring`, `__call`, and for
+/// keys that are no member `__index` and `__newindex`.
+pub const MW_ROLE_OPERATOR: mw_role = 7;
 
 /// The thunk reads the state. The host refuses the call while one that writes it is running.
 pub const MW_ICALL_READS_STATE: u32 = 1;
@@ -141,6 +156,8 @@ pub const MW_ICALL_READS_STATE: u32 = 1;
 pub const MW_ICALL_WRITES_STATE: u32 = 2;
 
 /// One entry of the icall table. Its full name is `module.Owner::name(types)`.
+/// Icalls that differ in their parameters' types and not in name, owner or role are overloads. A call takes the first
+/// of those that convert the fewest numbers between integer and float.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct mw_icall {

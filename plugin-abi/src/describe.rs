@@ -30,6 +30,11 @@ impl Signature {
     pub fn result(&mut self, type_name: &str) {
         self.results.push(mw_param { name: ptr::null(), type_name: leak_text(type_name), flags: 0 });
     }
+
+    /// Makes the last `count` results optional.
+    pub(crate) fn allow_nil(&mut self, count: usize) {
+        self.results.iter_mut().rev().take(count).for_each(|result| result.flags |= MW_PARAM_OPTIONAL);
+    }
 }
 
 /// The owned form of [`mw_icall`].

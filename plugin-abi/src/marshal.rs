@@ -13,7 +13,7 @@ use crate::describe::Signature;
 /// `hold` may rely only on what the host checks for a parameter with this `TYPE_NAME` and these `FLAGS`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed from Lua",
-    note = "use a number, bool, &str, String, &[u8], Vec<u8> or a `pub` struct of this module, \
+    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module or an `Option`, \
             or make the function `pub(crate)` to keep it from Lua"
 )]
 pub unsafe trait Param {
@@ -102,12 +102,14 @@ impl Reply {
 /// When `give` returns `MW_OK`, it has written exactly the results that `describe` lists.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be returned to Lua",
-    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module, a tuple or a `Result`, \
+    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module, a tuple, an `Option` or a `Result`, \
             or make the function `pub(crate)` to keep it from Lua"
 )]
 pub unsafe trait Return {
     /// Whether it is a `Result`.
     const IS_FALLIBLE: bool = false;
+    /// How many results `describe` lists.
+    const COUNT: usize = 1;
     /// Lists the results.
     fn describe(signature: &mut Signature);
     /// Writes the results.
@@ -229,6 +231,8 @@ strings!("bytes", [u8], Vec<u8>, std::convert::identity);
 
 // SAFETY: no result is listed or written.
 unsafe impl Return for () {
+    const COUNT: usize = 0;
+
     fn describe(_: &mut Signature) {}
 
     #[inline]
@@ -240,6 +244,7 @@ unsafe impl Return for () {
 // SAFETY: `Ok` writes what `T` lists, and `Err` fails.
 unsafe impl<T: Return, E: Display> Return for Result<T, E> {
     const IS_FALLIBLE: bool = true;
+    const COUNT: usize = T::COUNT;
 
     fn describe(signature: &mut Signature) {
         T::describe(signature);
@@ -254,10 +259,52 @@ unsafe impl<T: Return, E: Display> Return for Result<T, E> {
     }
 }
 
+// SAFETY: the host writes `words[1]` of an optional argument, and has filled it as for a `T` unless it is absent.
+unsafe impl<T: Param> Param for Option<T> {
+    const TYPE_NAME: &'static str = T::TYPE_NAME;
+    const FLAGS: u32 = T::FLAGS | MW_PARAM_OPTIONAL;
+    const LOCAL: bool = T::LOCAL;
+    type Held = Option<T::Held>;
+    type Lent<'a> = Option<T::Lent<'a>>;
+
+    #[inline]
+    unsafe fn hold(slot: *const mw_slot) -> Self::Held {
+        // SAFETY: as above.
+        unsafe { ((*slot).words[1] != MW_ABSENT).then(|| T::hold(slot)) }
+    }
+
+    #[inline]
+    fn lend(held: &mut Self::Held) -> Self::Lent<'_> {
+        held.as_mut().map(T::lend)
+    }
+}
+
+// SAFETY: `Some` writes what `T` lists, and `None` marks as many as absent.
+unsafe impl<T: Return> Return for Option<T> {
+    const IS_FALLIBLE: bool = T::IS_FALLIBLE;
+    const COUNT: usize = T::COUNT;
+
+    fn describe(signature: &mut Signature) {
+        T::describe(signature);
+        signature.allow_nil(T::COUNT);
+    }
+
+    #[inline]
+    fn give(self, reply: &mut Reply) -> mw_status {
+        let Some(value) = self else {
+            (0..T::COUNT).for_each(|_| reply.slot().words = [0, MW_ABSENT]);
+            return MW_OK;
+        };
+        value.give(reply)
+    }
+}
+
 macro_rules! tuples {
     ($($($name:ident $index:tt)*;)*) => {$(
         // SAFETY: each member lists and writes its own results, in order.
         unsafe impl<$($name: Return),*> Return for ($($name,)*) {
+            const COUNT: usize = 0 $(+ $name::COUNT)*;
+
             fn describe(signature: &mut Signature) {
                 $($name::describe(signature);)*
             }

@@ -25,7 +25,10 @@ const NATIVE: [Row; 10] = [
     ("step(dt) on each of 10,000 objects", "objects", 3.3),
     ("Engine calls Lua, protected", "callback", 1.5),
 ];
-const OTHERS: [Row; 4] = [
+const OTHERS: [Row; 7] = [
+    ("Two overloads, in turn", "overloaded", 1.0),
+    ("Six arguments", "six_arguments", 1.0),
+    ("a + b, returning a new Vec3", "operator", 1.0),
     ("Constructing a Vec3", "new_value", 1.0),
     ("Constructing and collecting a Body", "new_object", 1.0),
     ("Pure Lua", "pure_lua", 0.97),

@@ -2,7 +2,7 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
-use syn::{Attribute, Expr, ExprLit, Ident, Lit, Meta, Visibility};
+use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Visibility};
 
 pub fn is_public(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Public(_))
@@ -35,12 +35,58 @@ pub fn lists(attributes: &[Attribute], name: &str, word: &str) -> bool {
         .any(|token| matches!(token, TokenTree::Ident(ident) if ident == word))
 }
 
+/// How Lua reaches a function.
+pub enum Marker {
+    Plain,
+    Named(String),
+    Getter,
+    Setter,
+    /// Lua's name for it, without the underscores.
+    Operator(String),
+}
+
+const OPERATORS: [&str; 23] = [
+    "add", "sub", "mul", "div", "mod", "pow", "idiv", "unm", "band", "bor", "bxor", "shl", "shr", "bnot", "concat",
+    "eq", "lt", "le", "len", "tostring", "call", "index", "newindex",
+];
+
+/// Reads a function's `#[moonwire(..)]`.
+pub fn marker(attributes: &[Attribute]) -> syn::Result<Marker> {
+    let mut marker = Marker::Plain;
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("moonwire")) {
+        attribute.parse_nested_meta(|meta| {
+            let text = || meta.value()?.parse::<LitStr>().map(|text| text.value());
+            marker = match meta.path.get_ident().map(Ident::to_string).as_deref() {
+                _ if !matches!(marker, Marker::Plain) => return Err(meta.error("a function has one marker")),
+                Some("name") => Marker::Named(text()?),
+                Some("get") => Marker::Getter,
+                Some("set") => Marker::Setter,
+                Some("operator") => match text()? {
+                    name if OPERATORS.contains(&name.as_str()) => Marker::Operator(name),
+                    _ => return Err(meta.error(format!("the operators are {}", OPERATORS.join(", ")))),
+                },
+                _ => {
+                    return Err(meta
+                        .error("the markers of a function are `name = \"..\"`, `get`, `set` and `operator = \"..\"`"));
+                }
+            };
+            Ok(())
+        })?;
+    }
+    Ok(marker)
+}
+
+/// Removes the markers of an exported function, which Rust does not know.
+pub fn remove_markers(attributes: &mut Vec<Attribute>) {
+    attributes.retain(|attribute| !attribute.path().is_ident("moonwire"));
+}
+
 /// Removes `#[moonwire(state)]`, and says whether it was there.
 pub fn take_state(attributes: &mut Vec<Attribute>) -> syn::Result<bool> {
     let ours: Vec<_> = attributes.extract_if(.., |attribute| attribute.path().is_ident("moonwire")).collect();
     for attribute in &ours {
         if !attribute.parse_args::<Ident>().is_ok_and(|word| word == "state") {
-            return Err(syn::Error::new_spanned(attribute, "the only marker is `#[moonwire(state)]`"));
+            return Err(syn::Error::new_spanned(attribute, "the only marker of a struct is `#[moonwire(state)]`"));
         }
     }
     Ok(!ours.is_empty())

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, FnArg, Ident, Lifetime, Pat, ReturnType, Signature, Type, parse_quote};
 
-use crate::attributes;
+use crate::attributes::{self, Marker};
 
 /// A function that Lua can call.
 pub struct Export<'a> {
@@ -21,6 +21,39 @@ pub struct Export<'a> {
 impl Export<'_> {
     /// A statement that lists the function in `description`. `state` is the module's state struct.
     pub fn describe(&self, state: Option<&Ident>) -> syn::Result<TokenStream> {
+        self.describe_as(attributes::marker(self.attributes)?, state)
+    }
+
+    /// Its name and its role in the descriptor.
+    fn place(&self, marker: Marker) -> syn::Result<(String, TokenStream)> {
+        let (own, is_method) = (self.signature.ident.unraw().to_string(), self.signature.receiver().is_some());
+        let without = |prefix| own.strip_prefix(prefix).unwrap_or(&own).to_owned();
+        let name = match marker {
+            Marker::Getter if is_method => return Ok((without("get_"), quote!(MW_ROLE_GETTER))),
+            Marker::Setter if is_method => return Ok((without("set_"), quote!(MW_ROLE_SETTER))),
+            Marker::Getter => return Ok((without("get_"), quote!(MW_ROLE_STATIC_GETTER))),
+            Marker::Setter => return Ok((without("set_"), quote!(MW_ROLE_STATIC_SETTER))),
+            Marker::Operator(name) if self.owner.is_some() => {
+                return Ok((format!("__{name}"), quote!(MW_ROLE_OPERATOR)));
+            }
+            Marker::Operator(_) => {
+                return Err(syn::Error::new(
+                    self.signature.ident.span(),
+                    "write an operator in the `impl` of its type",
+                ));
+            }
+            Marker::Named(name) => name,
+            Marker::Plain => own,
+        };
+        let role = match self.owner {
+            Some(_) if is_method => quote!(MW_ROLE_METHOD),
+            Some(_) if name == "new" => quote!(MW_ROLE_CONSTRUCTOR),
+            _ => quote!(MW_ROLE_FUNCTION),
+        };
+        Ok((name, role))
+    }
+
+    pub fn describe_as(&self, marker: Marker, state: Option<&Ident>) -> syn::Result<TokenStream> {
         self.check()?;
         let mut signature = self.signature.clone();
         Detach { owner: self.owner }.visit_signature_mut(&mut signature);
@@ -59,12 +92,7 @@ impl Export<'_> {
         let describe_results =
             quote_spanned!(output.span()=> <#output as ::moonwire_plugin::__private::Return>::describe);
         let give = quote_spanned!(output.span()=> ::moonwire_plugin::__private::Return::give);
-        let name = signature.ident.unraw().to_string();
-        let role = match self.owner {
-            Some(_) if signature.receiver().is_some() => quote!(MW_ROLE_METHOD),
-            Some(_) if name == "new" => quote!(MW_ROLE_CONSTRUCTOR),
-            _ => quote!(MW_ROLE_FUNCTION),
-        };
+        let (name, role) = self.place(marker)?;
         let owner = match self.owner.map(|owner| owner.unraw().to_string()) {
             Some(owner) => quote!(::core::option::Option::Some(#owner)),
             None => quote!(::core::option::Option::None),

@@ -4,6 +4,7 @@ mod attributes;
 mod function;
 mod layout;
 mod module;
+mod operators;
 mod statics;
 
 use proc_macro::TokenStream;

@@ -7,10 +7,10 @@ use syn::{
     Attribute, Data, DeriveInput, Field, Fields, Ident, ImplItem, Item, ItemImpl, ItemMod, Signature, Type, parse_quote,
 };
 
-use crate::attributes::{self, is_public};
+use crate::attributes::{self, Marker, is_public};
 use crate::function::Export;
 use crate::layout::{self, Kind};
-use crate::statics;
+use crate::{operators, statics};
 
 pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
     statics::check(&module)?;
@@ -52,7 +52,9 @@ pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
                     Export { signature, attributes: &function.attrs, owner: None, callee: quote!(self::#ident) };
                 describe.push(export.describe(state)?);
             }
-            Item::Const(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "a constant")),
+            Item::Const(item) if is_public(&item.vis) => {
+                describe.push(constant(&item.attrs, &item.ident, &item.ty, None)?)
+            }
             Item::Static(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "a static")),
             Item::Enum(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "an enum")),
             Item::Use(item) if is_public(&item.vis) => {
@@ -62,6 +64,9 @@ pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
             _ => {}
         }
     }
+
+    describe.push(operators::describe(items, &types)?);
+    items.iter_mut().for_each(remove_markers);
 
     let (name, doc) = (module.ident.unraw().to_string(), attributes::doc(&module.attrs));
     let entry = if embedded { quote!(ENTRY) } else { quote!(__MOONWIRE_ENTRY) };
@@ -93,6 +98,26 @@ pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
         };
     }));
     Ok(quote!(#[allow(private_interfaces)] #module))
+}
+
+fn remove_markers(item: &mut Item) {
+    match item {
+        Item::Fn(function) => attributes::remove_markers(&mut function.attrs),
+        Item::Impl(block) => {
+            for member in &mut block.items {
+                if let ImplItem::Fn(function) = member {
+                    attributes::remove_markers(&mut function.attrs);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A constant is read through a getter, so that each read gives a copy, of the running version's value.
+fn constant(attributes: &[Attribute], name: &Ident, ty: &Type, owner: Option<&Ident>) -> syn::Result<TokenStream> {
+    let callee = owner.map_or(quote!((|| self::#name)), |owner| quote!((|| #owner::#name)));
+    Export { signature: &parse_quote!(fn #name() -> #ty), attributes, owner, callee }.describe_as(Marker::Getter, None)
 }
 
 fn not_exportable(ident: &Ident, what: &str) -> syn::Error {
@@ -164,7 +189,10 @@ fn members(item: &DeriveInput, kind: Kind, items: &[Item], state: Option<&Ident>
                 ImplItem::Fn(function) if is_public(&function.vis) => {
                     let (signature, name) = (&function.sig, &function.sig.ident);
                     has_new |= name == "new";
-                    if fields.iter().any(|field| is_public(&field.vis) && field.ident.as_ref() == Some(name)) {
+                    let is_plain = matches!(attributes::marker(&function.attrs)?, Marker::Plain);
+                    if is_plain
+                        && fields.iter().any(|field| is_public(&field.vis) && field.ident.as_ref() == Some(name))
+                    {
                         return Err(syn::Error::new(
                             name.span(),
                             "in Lua a field and a method cannot share a name: make one `pub(crate)`",
@@ -175,7 +203,10 @@ fn members(item: &DeriveInput, kind: Kind, items: &[Item], state: Option<&Ident>
                     let described = export.describe(state)?;
                     listed.extend(quote!(#cfg #described));
                 }
-                ImplItem::Const(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "a constant")),
+                ImplItem::Const(item) if is_public(&item.vis) => {
+                    let described = constant(&item.attrs, &item.ident, &item.ty, Some(ident))?;
+                    listed.extend(quote!(#cfg #described));
+                }
                 _ => {}
             }
         }

@@ -2,6 +2,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
+#include <math.h>
 #include <stdint.h>
 
 typedef struct Vec3 {
@@ -48,6 +49,28 @@ static int cross(lua_State *L) {
   const Vec3 *a = luaL_checkudata(L, 1, "Vec3");
   const Vec3 *b = luaL_checkudata(L, 2, "Vec3");
   return push_vec3(L, (Vec3){a->y * b->z - a->z * b->y, a->z * b->x - a->x * b->z, a->x * b->y - a->y * b->x});
+}
+
+static int vec3_add(lua_State *L) {
+  const Vec3 *a = luaL_checkudata(L, 1, "Vec3");
+  const Vec3 *b = luaL_checkudata(L, 2, "Vec3");
+  return push_vec3(L, (Vec3){a->x + b->x, a->y + b->y, a->z + b->z});
+}
+
+static int size(lua_State *L) {
+  if (lua_type(L, 1) == LUA_TNUMBER) {
+    lua_pushnumber(L, fabs(lua_tonumber(L, 1)));
+  } else {
+    const Vec3 *of = luaL_checkudata(L, 1, "Vec3");
+    lua_pushnumber(L, of->x + of->y + of->z);
+  }
+  return 1;
+}
+
+static int sum_of_six(lua_State *L) {
+  lua_pushnumber(L, luaL_checknumber(L, 1) + luaL_checknumber(L, 2) + luaL_checknumber(L, 3) + luaL_checknumber(L, 4) +
+                        luaL_checknumber(L, 5) + luaL_checknumber(L, 6));
+  return 1;
 }
 
 static int length(lua_State *L) {
@@ -113,9 +136,12 @@ static int open_bench(lua_State *L) {
   static const char *const FIELDS[] = {[POSITION] = "position", [SPEED] = "speed", [HITS] = "hits"};
   static const luaL_Reg METHODS[] = {{"hit", body_hit}, {"step", body_step}, {NULL, NULL}};
   static const luaL_Reg METAMETHODS[] = {{"__index", body_index}, {"__newindex", body_newindex}, {NULL, NULL}};
-  static const luaL_Reg FUNCTIONS[] = {{"add", add},       {"Vec3", vec3_new}, {"dot", dot},       {"cross", cross},
-                                       {"length", length}, {"name", name},     {"Body", body_new}, {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {{"add", add},        {"Vec3", vec3_new}, {"dot", dot},       {"cross", cross},
+                                       {"length", length},  {"name", name},     {"Body", body_new}, {"size", size},
+                                       {"sum", sum_of_six}, {NULL, NULL}};
   luaL_newmetatable(L, "Vec3");
+  lua_pushcfunction(L, vec3_add);
+  lua_setfield(L, -2, "__add");
   luaL_newmetatable(L, "Body");
   luaL_newlib(L, METHODS);
   for (int field = POSITION; field <= HITS; field++) {

@@ -8,7 +8,13 @@ struct Vec3 {
     z: f32,
 }
 
-impl UserData for Vec3 {}
+impl UserData for Vec3 {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        methods.add_meta_method("__add", |_, a, b: UserDataRef<Self>| {
+            Ok(Self { x: a.x + b.x, y: a.y + b.y, z: a.z + b.z })
+        });
+    }
+}
 
 #[derive(Default)]
 struct Body {
@@ -52,6 +58,19 @@ pub fn open(lua: &Lua, workloads: &str) -> Result<Table> {
         ("Vec3", lua.create_function(|_, (x, y, z)| Ok(Vec3 { x, y, z }))?),
         ("dot", lua.create_function(|_, (a, b): Pair| Ok(a.x * b.x + a.y * b.y + a.z * b.z))?),
         ("cross", lua.create_function(move |_, pair| Ok(cross(pair)))?),
+        (
+            "size",
+            lua.create_function(|_, of: mlua::Either<f64, UserDataRef<Vec3>>| {
+                Ok(match of {
+                    mlua::Either::Left(number) => number.abs(),
+                    mlua::Either::Right(of) => (of.x + of.y + of.z).into(),
+                })
+            })?,
+        ),
+        (
+            "sum",
+            lua.create_function(|_, (a, b, c, d, e, f): (f64, f64, f64, f64, f64, f64)| Ok(a + b + c + d + e + f))?,
+        ),
         ("length", lua.create_function(|_, text: BorrowedStr| Ok(text.len()))?),
         ("name", lua.create_function(|_, ()| Ok("player_spawn_point"))?),
         ("Body", lua.create_function(|_, ()| Ok(Body::default()))?),

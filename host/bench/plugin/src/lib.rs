@@ -40,6 +40,27 @@ mod bench {
         Vec3 { x: a.y * b.z - a.z * b.y, y: a.z * b.x - a.x * b.z, z: a.x * b.y - a.y * b.x }
     }
 
+    impl std::ops::Add for Vec3 {
+        type Output = Self;
+
+        fn add(self, other: Self) -> Self {
+            Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
+        }
+    }
+
+    pub fn size(of: Vec3) -> f32 {
+        of.x + of.y + of.z
+    }
+
+    #[moonwire(name = "size")]
+    pub fn size_of_number(of: f64) -> f64 {
+        of.abs()
+    }
+
+    pub fn sum(a: f64, b: f64, c: f64, d: f64, e: f64, f: f64) -> f64 {
+        a + b + c + d + e + f
+    }
+
     pub fn length(text: &str) -> usize {
         text.len()
     }

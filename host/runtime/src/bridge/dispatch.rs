@@ -12,29 +12,14 @@ use moonwire_vm::{Gate, GateSlot, Vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::class::{Class, name_hash};
+use super::entries::{Entry, Name, records};
 use super::members::{self, METAMETHODS, Metamethod};
 use super::record::{Binding, Record};
 use super::shapes;
 use super::table::{Classes, Member, Members, Property};
 use crate::plugins::host::{Context, Outbox};
-use crate::plugins::model::{Module, Role, Type, TypeKind, TypeRef};
+use crate::plugins::model::{Basic, Module, Role, Type, TypeKind, TypeRef};
 use crate::plugins::state::State;
-
-/// Where Lua finds an icall: its owner's name, and its own name there.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Name {
-    owner: Option<String>,
-    entry: Entry,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Entry {
-    Function(String),
-    Getter(String),
-    Setter(String),
-    /// Calling the class table.
-    Call,
-}
 
 struct Bound {
     slot: GateSlot,
@@ -43,17 +28,25 @@ struct Bound {
     function: Function,
 }
 
+/// What scripts see as `module` or `module.Class`, with what `namespace.lua` has made for it.
+struct Namespace {
+    table: Table,
+    metatable: Table,
+    getters: Table,
+    setters: Table,
+}
+
 struct BoundClass {
     class: Rc<Class>,
-    /// What scripts see as `module.Class`, and its metatable.
-    table: Table,
-    table_meta: Table,
-    /// Keeps the instances' metatable and the members' names alive.
+    namespace: Namespace,
+    /// That of its instances.
+    metatable: Table,
+    /// Keeps the members' names alive.
     anchors: Table,
 }
 
 struct BoundModule {
-    table: Table,
+    namespace: Namespace,
     icalls: FxHashMap<Name, Bound>,
     classes: FxHashMap<String, BoundClass>,
 }
@@ -65,22 +58,24 @@ pub struct Dispatch {
     /// Records that were swapped out, perhaps in the middle of their own call.
     retired: RefCell<Vec<Rc<Record>>>,
     outbox: Rc<Outbox>,
-    /// `class.lua`.
-    class_meta: Function,
+    /// `namespace.lua`.
+    new_namespace: Function,
 }
 
 impl Dispatch {
     /// Makes the table of `vm`, which keeps it until it has closed.
     pub fn install(vm: &Vm, outbox: &Rc<Outbox>) -> mlua::Result<Rc<Self>> {
         let (metamethods, modules, retired) = Default::default();
-        let class_meta = vm.load(include_bytes!("../lua/class.lua"), "=moonwire/class")?;
+        // Without its line numbers, an accessor's error names the line of the script.
+        let stripped = vm.load(include_bytes!("../lua/namespace.lua"), "=moonwire/namespace")?.dump(true);
+        let new_namespace = vm.lua().load(stripped).into_function()?;
         let dispatch = Rc::new(Self {
             classes: Classes::default(),
             metamethods,
             modules,
             retired,
             outbox: outbox.clone(),
-            class_meta,
+            new_namespace,
         });
         vm.install_hooks(dispatch.clone(), |dispatch| &dispatch.classes, members::get_hook, members::set_hook);
         for (_, bridge, _) in METAMETHODS {
@@ -113,7 +108,7 @@ impl Dispatch {
         let mut modules = self.modules.borrow_mut();
         if !modules.contains_key(&module.name) {
             let bound = BoundModule {
-                table: vm.lua().create_table()?,
+                namespace: self.namespace(vm, &module.name, false)?,
                 icalls: FxHashMap::default(),
                 classes: FxHashMap::default(),
             };
@@ -123,7 +118,7 @@ impl Dispatch {
         let class = |ty: &Type| ty.is_exported().then(|| self.class(vm, bound, module, ty)).transpose();
         let by_type = module.types.iter().map(class).collect::<mlua::Result<_>>()?;
         let binding = Binding { by_type, state, outbox: &self.outbox, classes: &self.classes };
-        let records = records(module, &binding);
+        let records = records(module, &binding, |name| bound.icalls.contains_key(name));
         for (name, record) in &records {
             if !bound.icalls.contains_key(name) {
                 // SAFETY: the record is kept here, and once it is replaced only `sweep` frees it.
@@ -147,7 +142,15 @@ impl Dispatch {
         members.into_iter().for_each(|members| unsafe { self.classes.set(members) });
 
         bound.fill_tables(module, &records)?;
-        Ok(bound.table.clone())
+        Ok(bound.namespace.table.clone())
+    }
+
+    fn namespace(&self, vm: &Vm, name: &str, is_class: bool) -> mlua::Result<Namespace> {
+        let (metatable, getters, setters): (Table, _, _) =
+            vm.call(&self.new_namespace, (name, is_class)).map_err(mlua::Error::external)?;
+        let table = vm.lua().create_table()?;
+        table.set_metatable(Some(metatable.clone()))?;
+        Ok(Namespace { table, metatable, getters, setters })
     }
 
     /// The class of `ty`, which is made, with no members, if this is the first version to have it.
@@ -162,42 +165,22 @@ impl Dispatch {
                 metatable.raw_set(*name, function)?;
             }
         }
-        let (table, anchors) = (lua.create_table()?, lua.create_sequence_from([&metatable])?);
-        let table_meta: Table = vm.call(&self.class_meta, full_name.as_str()).map_err(mlua::Error::external)?;
-        table.set_metatable(Some(table_meta.clone()))?;
-        // SAFETY: `anchors` keeps the metatable for as long as the class lasts.
-        let metatable = unsafe { vm.anchored(metatable) }?;
-        let class = Rc::new(Class::new(self.classes.next_tag(), ty, full_name, metatable));
+        let (namespace, anchors) = (self.namespace(vm, &full_name, true)?, lua.create_table()?);
+        // SAFETY: the metatable is kept for as long as the class lasts.
+        let class = Rc::new(Class::new(self.classes.next_tag(), ty, full_name, unsafe { vm.anchored(&metatable) }?));
         // SAFETY: as in `publish`.
         unsafe { self.classes.set(Members::new(class.clone(), FxHashMap::default(), |_| mlua::Result::Ok(None))?) };
-        bound.classes.insert(ty.name.clone(), BoundClass { class: class.clone(), table, table_meta, anchors });
+        bound.classes.insert(ty.name.clone(), BoundClass { class: class.clone(), namespace, metatable, anchors });
         Ok(class)
     }
 }
 
-/// A record for each way that Lua can reach each icall of `module`.
-fn records(module: &Arc<Module>, binding: &Binding) -> FxHashMap<Name, Rc<Record>> {
-    let mut records = FxHashMap::default();
-    for (index, icall) in module.icalls.iter().enumerate() {
-        let owner = icall.owner.map(|owner| module.types[owner].name.clone());
-        let record = || {
-            let mut record = Record::new(module, index, binding, shapes::general);
-            shapes::choose(&mut record);
-            record
-        };
-        let entry = match icall.role {
-            Role::Getter => Entry::Getter,
-            Role::Setter => Entry::Setter,
-            _ => Entry::Function,
-        };
-        if icall.role == Role::Constructor {
-            let mut by_call = record();
-            by_call.gate.bridge = shapes::constructor;
-            records.insert(Name { owner: owner.clone(), entry: Entry::Call }, Rc::new(by_call));
-        }
-        records.insert(Name { owner, entry: entry(icall.name.clone()) }, Rc::new(record()));
+impl Namespace {
+    /// A value that a script has put under the name would hide a new accessor, so it goes.
+    fn set_accessor(&self, accessors: &Table, key: &str, function: Option<&Function>) -> mlua::Result<()> {
+        accessors.raw_set(key, function)?;
+        function.map_or(Ok(()), |_| self.table.raw_set(key, mlua::Nil))
     }
-    records
 }
 
 impl BoundModule {
@@ -226,35 +209,50 @@ impl BoundModule {
             });
             by_class.insert(&ty.name, fields.collect());
         }
-        for (name, record) in records {
-            let (icall, Some(members)) =
-                (record.icall(), name.owner.as_deref().and_then(|owner| by_class.get_mut(owner)))
-            else {
-                continue;
+        let property = |owner: &str, getter, setter| {
+            let slot = |entry| {
+                let name = Name { owner: Some(owner.to_owned()), entry };
+                records.contains_key(&name).then(|| self.icalls[&name].slot)
             };
-            let member = match icall.role {
-                // SAFETY: `icalls` keeps the function until the state closes.
-                Role::Method => Member::Method(unsafe { vm.anchored(&self.icalls[name].function) }?),
-                Role::Getter | Role::Setter => {
-                    let slot = |entry: fn(String) -> Entry| {
-                        let name = Name { owner: name.owner.clone(), entry: entry(icall.name.clone()) };
-                        records.contains_key(&name).then(|| self.icalls[&name].slot)
-                    };
-                    Member::Property(Property { getter: slot(Entry::Getter), setter: slot(Entry::Setter) })
+            Property { getter: slot(getter), setter: slot(setter) }
+        };
+        let mut indexed_by_strings = FxHashSet::default();
+        for (name, record) in records {
+            let Some(owner) = name.owner.as_deref() else { continue };
+            let (icall, Some(members)) = (record.icall(), by_class.get_mut(owner)) else { continue };
+            let member = match &name.entry {
+                Entry::Function(_) if icall.role == Role::Method => {
+                    // SAFETY: `icalls` keeps the function until the state closes.
+                    Member::Method(unsafe { vm.anchored(&self.icalls[name].function) }?)
                 }
-                Role::Function | Role::Constructor => continue,
+                Entry::Getter(key) | Entry::Setter(key) => {
+                    Member::Property(property(owner, Entry::Getter(key.clone()), Entry::Setter(key.clone())))
+                }
+                Entry::Index | Entry::NewIndex => {
+                    let mut keys = record.overloads.iter().chain([&**record]).map(|it| it.icall().params[1].ty);
+                    indexed_by_strings.extend(
+                        keys.any(|key| matches!(key, TypeRef::Basic(Basic::Text | Basic::Bytes))).then_some(owner),
+                    );
+                    continue;
+                }
+                _ => continue,
             };
             members.insert(icall.name.as_bytes().into(), member);
         }
         // A class that is gone keeps its members: its fields are still there, and its methods say that they are not.
         let present = self.classes.iter().filter_map(|(name, bound)| Some((bound, by_class.remove(name.as_str())?)));
         let table = |(bound, by_name): (&BoundClass, _)| {
-            Members::new(bound.class.clone(), by_name, |name| {
+            let members = Members::new(bound.class.clone(), by_name, |name| {
                 let name = vm.lua().create_string(name)?;
                 bound.anchors.raw_set(&name, true)?;
                 // SAFETY: `anchors` keeps the name for as long as the class lasts.
-                Ok(unsafe { vm.anchored(&name) }?.interned())
-            })
+                mlua::Result::Ok(unsafe { vm.anchored(&name) }?.interned())
+            })?;
+            let (indexer, indexes_strings) = (
+                property(&bound.class.name, Entry::Index, Entry::NewIndex),
+                indexed_by_strings.contains(&*bound.class.name),
+            );
+            Ok(members.with_indexer(indexer, indexes_strings))
         };
         present.map(table).collect()
     }
@@ -265,17 +263,20 @@ impl BoundModule {
         // Removals first, because a class and a function may have had the same name in turn.
         for present in [false, true] {
             for (name, bound) in self.classes.iter().filter(|(name, _)| exported.contains(name) == present) {
-                self.table.raw_set(name.as_str(), present.then_some(&bound.table))?;
+                self.namespace.table.raw_set(name.as_str(), present.then_some(&bound.namespace.table))?;
             }
             for (name, icall) in self.icalls.iter().filter(|(name, _)| records.contains_key(name) == present) {
                 let class = name.owner.as_ref().map(|owner| &self.classes[owner]);
+                let (namespace, function) =
+                    (class.map_or(&self.namespace, |class| &class.namespace), present.then_some(&icall.function));
                 match (&name.entry, class) {
-                    (Entry::Function(key), _) => {
-                        class
-                            .map_or(&self.table, |class| &class.table)
-                            .raw_set(key.as_str(), present.then_some(&icall.function))?;
+                    (Entry::Function(key) | Entry::Overload(key), _) => {
+                        namespace.table.raw_set(key.as_str(), function)?
                     }
-                    (Entry::Call, Some(class)) => class.table_meta.raw_set("__call", &icall.function)?,
+                    (Entry::StaticGetter(key), _) => namespace.set_accessor(&namespace.getters, key, function)?,
+                    (Entry::StaticSetter(key), _) => namespace.set_accessor(&namespace.setters, key, function)?,
+                    (Entry::Operator(key), Some(class)) => class.metatable.raw_set(key.as_str(), function)?,
+                    (Entry::Call, _) => namespace.metatable.raw_set("__call", &icall.function)?,
                     _ => {}
                 }
             }

@@ -53,10 +53,11 @@ fn unusable(class: &Class, instance: Native, usage: Use, classes: Option<&Classe
     let owner = classes?.by_tag(origin.owner)?;
     let field =
         owner.by_name.keys().find(|name| name_hash(name) == origin.member).map(|name| String::from_utf8_lossy(name));
-    let (field, holder) = (field.unwrap_or("field".into()), owner.class.name.to_lowercase());
+    let (access, local) = field.map_or(("[key]".to_owned(), "item".into()), |field| (format!(".{field}"), field));
+    let holder = owner.class.name.to_lowercase();
     Some(format!(
-        "a copy of {}.{field}, so the change would be lost; \
-         write `local {field} = {holder}.{field}`, change `{field}`, and then write `{holder}.{field} = {field}`",
+        "a copy of {}{access}, so the change would be lost; \
+         write `local {local} = {holder}{access}`, change `{local}`, and then write `{holder}{access} = {local}`",
         owner.class.name
     ))
 }
@@ -74,11 +75,12 @@ fn name(record: &Record) -> String {
 #[cold]
 pub fn argument(frame: Frame, record: &Record, index: usize) -> String {
     let (icall, value) = (record.icall(), frame.args().get(index));
-    let has_self = matches!(icall.role, Role::Method | Role::Getter | Role::Setter);
+    let is_indexer = icall.role == Role::Operator && icall.name.ends_with("index");
+    let has_self = is_indexer || matches!(icall.role, Role::Method | Role::Getter | Role::Setter);
     let param = &icall.params[index];
     let subject = match (index + usize::from(!has_self), icall.role) {
         (0, _) => "self".to_owned(),
-        (_, Role::Setter) => "the value".to_owned(),
+        (_, Role::Setter | Role::StaticSetter) => "the value".to_owned(),
         (position, _) if param.name.is_empty() => format!("argument {position}"),
         (position, _) => format!("argument {position} ({})", param.name),
     };
@@ -107,7 +109,9 @@ pub fn wrong_count(frame: Frame, record: &Record) -> Outcome {
         == record.params.first().map(|it| it.tag);
     let message = match given {
         _ if skipped == 1 && !has_self => argument(frame, record, 0),
-        _ if given < icall.params.len() => argument(frame, record, given),
+        _ if given < icall.params.len() => {
+            argument(frame, record, (given..).find(|index| !icall.params[*index].is_optional).unwrap_or(given))
+        }
         _ => {
             let names: Vec<_> = icall.params[skipped..].iter().map(|param| param.name.as_str()).collect();
             let plural = if names.len() == 1 { "" } else { "s" };
@@ -121,6 +125,13 @@ pub fn wrong_count(frame: Frame, record: &Record) -> Outcome {
         }
     };
     frame.raise(&message)
+}
+
+#[cold]
+pub fn no_overload(frame: Frame, group: &Record) -> Outcome {
+    let given: Vec<_> = frame.args().iter().map(|value| describe(Some(value), classes(group))).collect();
+    let known: Vec<_> = group.overloads.iter().map(|overload| group.module.overload_name(overload.icall())).collect();
+    frame.raise(&format!("{}: no overload takes ({}); it has {}", name(group), given.join(", "), known.join(", ")))
 }
 
 #[cold]

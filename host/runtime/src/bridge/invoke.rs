@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use moonwire_plugin::abi::{MW_OK, mw_slot, mw_span};
+use moonwire_plugin::abi::{MW_ABSENT, MW_OK, mw_slot, mw_span};
 use moonwire_vm::{Frame, Outcome, Slot, Thread};
 
 use super::class::Header;
@@ -16,8 +16,8 @@ use crate::plugins::model::Use;
 
 /// How many parameters or results a bridge has, and the shape of each.
 pub trait Shapes: Copy {
-    /// Whether to scan text and to explain a misfit. If not, nothing is called before the thunk, and few registers
-    /// need saving.
+    /// Whether to scan text, to allow optional passages and to explain a misfit. If not, nothing is called before
+    /// the thunk, and few registers need saving.
     const IS_THOROUGH: bool;
 
     /// Calls `each` with each index and shape in turn, until it returns false. Returns the index where it did.
@@ -38,6 +38,9 @@ pub trait Shapes: Copy {
     }
 }
 
+/// What an object argument has borrowed, or `None` if it is nil.
+type Loan<'a> = MaybeUninit<Option<&'a Header>>;
+
 #[inline(always)]
 fn usage(shape: Shape) -> Use {
     if shape == OBJECT { Use::Reads } else { Use::Writes }
@@ -50,7 +53,7 @@ fn take<P: Shapes>(
     param: &Passage,
     value: &Slot,
     slot: &mut MaybeUninit<mw_slot>,
-    lent: &mut MaybeUninit<&Header>,
+    lent: &mut Loan,
 ) -> Option<()> {
     let slot = slot.as_mut_ptr();
     // SAFETY: each arm writes a member of the slot. An object's tag is checked before its header is read, and it
@@ -74,7 +77,7 @@ fn take<P: Shapes>(
                 let header = Header::of(value.native().filter(|object| object.tag() == param.tag)?);
                 header.borrow.allows(usage(shape)).then(|| header.borrow.acquire(usage(shape)))?;
                 (*slot).p = header.data.cast();
-                lent.write(header);
+                lent.write(Some(header));
             }
         }
     }
@@ -86,7 +89,7 @@ fn take<P: Shapes>(
 /// # Safety
 /// [`take`] has succeeded for each argument that `lent` has an entry for.
 #[inline(always)]
-unsafe fn give_back(record: &Record, params: impl Shapes, lent: &[MaybeUninit<&Header>], ran: bool) {
+unsafe fn give_back(record: &Record, params: impl Shapes, lent: &[Loan], ran: bool) {
     params.each(
         &record.params,
         #[inline(always)]
@@ -96,7 +99,7 @@ unsafe fn give_back(record: &Record, params: impl Shapes, lent: &[MaybeUninit<&H
             };
             // SAFETY: by the contract it is a live object of the parameter's class.
             unsafe {
-                let header = header.assume_init();
+                let Some(header) = header.assume_init() else { return };
                 header.borrow.release(usage(shape));
                 if let Some(class) = param.class.as_ref().filter(|_| shape == CONSUMED && ran) {
                     _ = class.end(header, true);
@@ -119,16 +122,24 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
     params: P,
     results: impl Shapes,
 ) -> Option<Outcome> {
-    if !frame.has_args(params.count(&record.params)) {
+    if !(frame.has_args(params.count(&record.params)) || (P::IS_THOROUGH && record.params.allows(frame.args().len()))) {
         convert::cold();
         return P::IS_THOROUGH.then(|| explain::wrong_count(frame, record));
     }
     let mut args = [const { MaybeUninit::<mw_slot>::uninit() }; PARAMS];
-    let mut lent = [const { MaybeUninit::<&Header>::uninit() }; PARAMS];
+    let mut lent = [const { Loan::uninit() }; PARAMS];
     let misfit = params.until(
         &record.params,
         #[inline(always)]
         |index, shape, param| {
+            if P::IS_THOROUGH && param.is_optional {
+                let is_nil = frame.args().get(index).is_none_or(Slot::is_nil);
+                args[index].write(mw_slot { words: [0, if is_nil { MW_ABSENT } else { 0 }] });
+                lent[index].write(None);
+                if is_nil {
+                    return true;
+                }
+            }
             // SAFETY: the count is checked above.
             take::<P>(shape, param, unsafe { frame.arg(index) }, &mut args[index], &mut lent[index]).is_some()
         },
@@ -146,6 +157,9 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
     let mut out = [const { MaybeUninit::<mw_slot>::uninit() }; RESULTS];
     let has = |shapes: [Shape; 2]| results.until(&record.results, |_, shape, _| !shapes.contains(&shape)).is_some();
     let (has_text, has_instances) = (has([TEXT, BYTES]), has([VALUE, OBJECT]));
+    if P::IS_THOROUGH {
+        out[..count].iter_mut().for_each(|result| _ = result.write(mw_slot { words: [0; 2] }));
+    }
     if has_instances {
         let no_memory = results.until(
             &record.results,
@@ -192,6 +206,9 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
                         (_, true) => &mut frame.pushed(count)[index],
                         _ => frame.push(),
                     };
+                    if P::IS_THOROUGH && result.is_optional && (*out[index].as_ptr()).words[1] == MW_ABSENT {
+                        return slot.set_nil();
+                    }
                     complete &= deliver(thread, shape, result, out[index].as_ptr(), slot);
                 }
             },

@@ -3,7 +3,7 @@
 use moonwire_vm::{Access, Bridge, Frame, Gate, GateSlot, Native, Outcome, Slot, Str, Thread};
 
 use super::class::{Header, Origin, name_hash};
-use super::table::{Classes, Member, Members};
+use super::table::{Classes, Member, Members, Property};
 use super::{explain, fields};
 use crate::plugins::model::Use;
 
@@ -109,12 +109,10 @@ unsafe extern "C" fn index(thread: Thread, gate: *const Gate, args: *const Slot,
     unsafe {
         on_instance((thread, gate, args, end), 2, |mut frame, classes, members, instance| {
             let member = named(members, &frame.args()[1]);
-            if let Member::Property(property) = member
-                && let Some(getter) = property.getter
-            {
-                let name = frame.args()[1].string().filter(|_| thread.reads_temporary());
-                let origin = name.map(|name| Origin { owner: instance.tag(), member: name_hash(name.bytes()) });
-                let outcome = accessor(thread, getter, &frame.args()[..1]);
+            if let (Property { getter: Some(getter), .. }, count) = members.accessors(member, &frame.args()[1]) {
+                let name = || frame.args()[1].string().map_or(0, |name| name_hash(name.bytes()));
+                let origin = thread.reads_temporary().then(|| Origin { owner: instance.tag(), member: name() });
+                let outcome = accessor(thread, getter, &frame.args()[..count]);
                 return origin.map_or(outcome, |origin| mark_temporary(frame, classes, outcome, origin));
             }
             let was_read = fields::get(thread, instance, members.is_object, member, frame.push()).is_some();
@@ -133,10 +131,12 @@ unsafe extern "C" fn new_index(thread: Thread, gate: *const Gate, args: *const S
     unsafe {
         on_instance((thread, gate, args, end), 3, |frame, classes, members, instance| {
             let (member, value) = (named(members, &frame.args()[1]), &frame.args()[2]);
-            if let Member::Property(property) = member
-                && let Some(setter) = property.setter
-            {
-                return accessor(thread, setter, &[frame.args()[0].copy(), value.copy()]);
+            match members.accessors(member, &frame.args()[1]) {
+                (Property { setter: None, .. }, _) => {}
+                (Property { setter: Some(setter), .. }, 1) => {
+                    return accessor(thread, setter, &[frame.args()[0].copy(), value.copy()]);
+                }
+                (Property { setter: Some(setter), .. }, _) => return accessor(thread, setter, &frame.args()[..3]),
             }
             match fields::set(instance, members.is_object, member, value) {
                 Some(_) => Outcome::results(0),

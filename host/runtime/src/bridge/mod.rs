@@ -6,10 +6,12 @@
 mod class;
 pub mod convert;
 mod dispatch;
+mod entries;
 mod explain;
 mod fields;
 mod invoke;
 mod members;
+mod overloads;
 mod record;
 mod shapes;
 mod table;

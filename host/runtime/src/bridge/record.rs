@@ -5,7 +5,7 @@ use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use moonwire_vm::{Bridge, Gate};
+use moonwire_vm::{Bridge, Gate, Native};
 
 use super::class::{Class, Mould, TEMPORARY};
 use super::convert::{Bounds, float_limit};
@@ -36,6 +36,7 @@ pub const NONE: Shape = 10;
 #[derive(Clone)]
 pub struct Passage {
     pub shape: Shape,
+    pub is_optional: bool,
     /// An instance fits if its tag, under the mask, is this one. A temporary does not fit where it would be changed.
     pub tag: u32,
     pub tag_mask: u32,
@@ -55,8 +56,16 @@ pub struct Passages {
 impl FromIterator<Passage> for Passages {
     fn from_iter<I: IntoIterator<Item = Passage>>(passages: I) -> Self {
         let all: Box<[_]> = passages.into_iter().collect();
-        let unused = || Passage::new(TypeRef::Basic(Basic::Bool), Use::Reads, &[]);
+        let unused = || Passage::new(TypeRef::Basic(Basic::Bool), Use::Reads, false, &[]);
         Self { first: [0, 1, 2].map(|index| all.get(index).cloned().unwrap_or_else(unused)), all }
+    }
+}
+
+impl Passages {
+    /// Whether a call may have so many arguments.
+    #[inline(always)]
+    pub fn allows(&self, count: usize) -> bool {
+        self.all.get(count..).is_some_and(|left_out| left_out.iter().all(|param| param.is_optional))
     }
 }
 
@@ -69,8 +78,13 @@ impl Deref for Passages {
 }
 
 impl Passage {
+    #[inline(always)]
+    pub fn is_class_of(&self, instance: Native) -> bool {
+        self.class.is_some() && instance.tag() & !TEMPORARY == self.tag
+    }
+
     /// `classes` has an entry for each type of the module.
-    fn new(ty: TypeRef, usage: Use, classes: &[Option<Rc<Class>>]) -> Self {
+    fn new(ty: TypeRef, usage: Use, is_optional: bool, classes: &[Option<Rc<Class>>]) -> Self {
         let (basic, class) = match ty {
             TypeRef::Basic(basic) => (basic, None),
             TypeRef::Named(index) => (Basic::Bool, classes[index].clone()),
@@ -90,6 +104,7 @@ impl Passage {
             (class.as_ref().map_or(0, |class| class.tag), if usage == Use::Writes { !0 } else { !TEMPORARY });
         Self {
             shape,
+            is_optional,
             tag,
             tag_mask,
             bounds: Bounds::of(basic),
@@ -111,8 +126,10 @@ pub struct Record {
     /// The bridge for its signature. The gate's own may check or drop something first.
     pub shaped: Bridge,
     pub state: Option<(Rc<State>, Use)>,
+    /// If there are any, the record stands for all of them, and its own icall is the first.
+    pub overloads: Box<[Record]>,
     pub module: Arc<Module>,
-    index: usize,
+    pub index: usize,
     /// For error messages. The table outlives every record.
     pub classes: *const Classes,
 }
@@ -124,11 +141,20 @@ impl Record {
         Self {
             gate: Gate { bridge },
             thunk: icall.thunk,
-            params: icall.params.iter().map(|param| Passage::new(param.ty, param.usage, &binding.by_type)).collect(),
-            results: icall.results.iter().map(|ty| Passage::new(*ty, Use::Reads, &binding.by_type)).collect(),
+            params: icall
+                .params
+                .iter()
+                .map(|param| Passage::new(param.ty, param.usage, param.is_optional, &binding.by_type))
+                .collect(),
+            results: icall
+                .results
+                .iter()
+                .map(|it| Passage::new(it.ty, Use::Reads, it.is_optional, &binding.by_type))
+                .collect(),
             context: Context::new(binding.outbox, State::address(binding.state), icall.data),
             shaped: bridge,
             state: binding.state.cloned().zip(icall.state),
+            overloads: Box::default(),
             module: module.clone(),
             index,
             classes: binding.classes,
@@ -139,7 +165,16 @@ impl Record {
     pub fn tombstone(&self, bridge: Bridge) -> Self {
         let context = Context::new(&self.context.outbox, ptr::null_mut(), ptr::null_mut());
         let (params, results, module) = (Passages::from_iter([]), Passages::from_iter([]), self.module.clone());
-        Self { gate: Gate { bridge }, params, results, context, state: None, module, ..*self }
+        Self {
+            gate: Gate { bridge },
+            params,
+            results,
+            context,
+            state: None,
+            overloads: Box::default(),
+            module,
+            ..*self
+        }
     }
 
     pub fn icall(&self) -> &Icall {

@@ -113,6 +113,12 @@ pub unsafe extern "C" fn constructor(
     unsafe { with_state(thread, gate, args.wrapping_add(1).min(end), end) }
 }
 
+/// An operator with one operand, which Lua passes twice.
+pub unsafe extern "C" fn unary(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
+    // SAFETY: the first of the arguments is an argument too.
+    unsafe { with_state(thread, gate, args, args.wrapping_add(1).min(end)) }
+}
+
 /// Stands for an icall that the running version lacks.
 pub unsafe extern "C" fn removed(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: these are a bridge's parameters.
@@ -121,7 +127,12 @@ pub unsafe extern "C" fn removed(thread: Thread, gate: *const Gate, args: *const
 
 /// Gives the record the fastest bridge for its signature.
 pub fn choose(record: &mut Record) {
-    record.shaped = if record.params.len() <= 3 && record.results.len() <= 1 { by_result(record) } else { general };
+    let has_optional = record.params.iter().chain(&*record.results).any(|passage| passage.is_optional);
+    record.shaped = if !has_optional && record.params.len() <= 3 && record.results.len() <= 1 {
+        by_result(record)
+    } else {
+        general
+    };
     record.gate.bridge = if record.state.is_some() { with_state } else { record.shaped };
 }
 

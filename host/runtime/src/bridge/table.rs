@@ -3,7 +3,7 @@
 use std::cell::UnsafeCell;
 use std::rc::Rc;
 
-use moonwire_vm::{Anchored, GateSlot, Native, Str};
+use moonwire_vm::{Anchored, GateSlot, Native, Slot, Str};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::class::{Class, TEMPORARY};
@@ -31,7 +31,7 @@ pub enum Member {
 }
 
 /// The slots of its accessors, which last until the Lua state has closed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Property {
     pub getter: Option<GateSlot>,
     pub setter: Option<GateSlot>,
@@ -45,6 +45,10 @@ pub struct Members {
     pub class: Rc<Class>,
     /// Also has the names that are too long for Lua to intern.
     pub by_name: FxHashMap<Box<[u8]>, Member>,
+    /// For keys that are no member.
+    indexer: Property,
+    /// Whether the indexer takes strings. If not, an unknown name is an unknown member.
+    indexes_strings: bool,
 }
 
 impl Members {
@@ -70,7 +74,27 @@ impl Members {
             let free = (key.hash() as usize..).map(|index| index & (len - 1)).find(|index| entries[*index].0 == 0);
             entries[free.unwrap_or_default()] = (key.address(), member.clone());
         }
-        Ok(Self { entries, is_object: class.is_object, class, by_name })
+        Ok(Self {
+            entries,
+            is_object: class.is_object,
+            class,
+            by_name,
+            indexer: Property::default(),
+            indexes_strings: false,
+        })
+    }
+
+    pub fn with_indexer(self, indexer: Property, indexes_strings: bool) -> Self {
+        Self { indexer, indexes_strings, ..self }
+    }
+
+    /// The accessors that serve `key`, which names `member`, and how many of a metamethod's arguments the getter takes.
+    pub fn accessors(&self, member: &Member, key: &Slot) -> (Property, usize) {
+        match member {
+            Member::Property(property) => (*property, 1),
+            Member::Absent if self.indexes_strings || key.string().is_none() => (self.indexer, 2),
+            _ => (Property::default(), 0),
+        }
     }
 
     /// Finds only interned names.

@@ -1,26 +1,18 @@
-//! Reads a plugin's C descriptors into the model, and refuses those that make no sense.
+//! Reads a plugin's C descriptors into the model.
 
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 use std::ptr;
 
 use moonwire_plugin::abi::*;
-use moonwire_vm::Native;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::check::{Result, check, ensure};
 use super::host::HOST;
 use super::model::{Basic, Field, Icall, Module, Param, Role, Type, TypeKind, TypeRef, Use};
 
 /// The most types, icalls, or fields of one type.
 const MAX_ENTRIES: usize = 1 << 20;
-const MAX_TYPE_SIZE: usize = 1 << 30;
-const MAX_ALIGN: usize = 4096;
-
-type Result<T> = std::result::Result<T, String>;
-
-fn ensure(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
-    if holds { Ok(()) } else { Err(fault()) }
-}
 
 /// Calls a plugin's entry point and reads what it exports.
 ///
@@ -144,6 +136,9 @@ impl Reader {
             MW_ROLE_CONSTRUCTOR => Role::Constructor,
             MW_ROLE_GETTER => Role::Getter,
             MW_ROLE_SETTER => Role::Setter,
+            MW_ROLE_STATIC_GETTER => Role::StaticGetter,
+            MW_ROLE_STATIC_SETTER => Role::StaticSetter,
+            MW_ROLE_OPERATOR => Role::Operator,
             other => return Err(format!("{other} is no role")),
         };
         let first_of = |flags: u32, choices: [(u32, Use); 2]| {
@@ -155,6 +150,7 @@ impl Reader {
                 name: self.text(raw.name).unwrap_or_default(),
                 ty: self.type_ref(raw.type_name)?,
                 usage: usage.unwrap_or(Use::Reads),
+                is_optional: raw.flags & MW_PARAM_OPTIONAL != 0,
             })
         };
         let params = self.array(raw.params, raw.param_count, self.abi.param_size, MW_MAX_PARAMS, "parameters")?;
@@ -165,78 +161,9 @@ impl Reader {
             role,
             state: first_of(raw.flags, [(MW_ICALL_WRITES_STATE, Use::Writes), (MW_ICALL_READS_STATE, Use::Reads)]),
             params: params.iter().map(param).collect::<Result<_>>()?,
-            results: results.iter().map(|result| self.type_ref(result.type_name)).collect::<Result<_>>()?,
+            results: results.iter().map(param).collect::<Result<_>>()?,
             thunk: raw.thunk.ok_or("it has no thunk")?,
             data: raw.data,
         })
     }
-}
-
-/// Checks all that the bridge relies on to stay within the memory of values and objects.
-fn check(module: &Module) -> Result<()> {
-    let mut members = FxHashSet::default();
-    for (index, ty) in module.types.iter().enumerate() {
-        check_type(module, ty).map_err(|fault| format!("`{}`: {fault}", ty.name))?;
-        members.extend(ty.is_exported().then_some((None, &ty.name, false)));
-        members.extend(ty.fields.iter().filter(|field| field.is_public).map(|field| (Some(index), &field.name, false)));
-    }
-    for icall in &module.icalls {
-        let is_free = members.insert((icall.owner, &icall.name, icall.role == Role::Setter));
-        ensure(is_free, || "a field, a type or another icall has the same name".to_owned())
-            .and_then(|()| check_icall(module, icall))
-            .map_err(|fault| format!("`{}`: {fault}", module.lua_name(icall)))?;
-    }
-    Ok(())
-}
-
-fn check_type(module: &Module, ty: &Type) -> Result<()> {
-    let max_align = if ty.kind == TypeKind::Value { Native::ALIGN } else { MAX_ALIGN };
-    ensure(ty.align.is_power_of_two() && ty.align <= max_align, || {
-        format!("its alignment is {}, and must be a power of two up to {max_align}", ty.align)
-    })?;
-    ensure(ty.size <= MAX_TYPE_SIZE, || format!("its size is {}, and the limit is {MAX_TYPE_SIZE}", ty.size))?;
-    for field in ty.fields.iter().filter(|field| field.is_public && ty.is_exported()) {
-        let size = match field.ty {
-            TypeRef::Basic(basic) => basic.size(),
-            TypeRef::Named(index) => {
-                Some(&module.types[index]).filter(|ty| ty.kind == TypeKind::Value).map(|ty| ty.size)
-            }
-        };
-        let size =
-            size.ok_or_else(|| format!("the public field `{}` must be a number, a bool or a value", field.name))?;
-        ensure(field.offset.saturating_add(size) <= ty.size, || format!("the field `{}` lies outside it", field.name))?;
-    }
-    Ok(())
-}
-
-fn check_icall(module: &Module, icall: &Icall) -> Result<()> {
-    let types = icall
-        .params
-        .iter()
-        .map(|param| param.ty)
-        .chain(icall.results.iter().copied())
-        .chain(icall.owner.map(TypeRef::Named));
-    for ty in types {
-        let is_hidden = matches!(ty, TypeRef::Named(index) if !module.types[index].is_exported());
-        ensure(!is_hidden, || format!("`{}` is neither a value nor an object", module.type_name(ty)))?;
-    }
-    ensure(icall.state.is_none() || module.state.is_some(), || {
-        "it uses the state, and the module has none".to_owned()
-    })?;
-    let takes_owner =
-        icall.owner.is_some_and(|owner| icall.params.first().is_some_and(|first| first.ty == TypeRef::Named(owner)));
-    let (fits, rule) = match icall.role {
-        Role::Function => (true, ""),
-        Role::Constructor => (icall.owner.is_some(), "a constructor has an owner"),
-        Role::Method => (takes_owner, "a method takes its owner first"),
-        Role::Getter => (
-            takes_owner && icall.params.len() == 1 && icall.results.len() == 1,
-            "a getter takes its owner and has one result",
-        ),
-        Role::Setter => (
-            takes_owner && icall.params.len() == 2 && icall.results.is_empty(),
-            "a setter takes its owner and a value, and has no result",
-        ),
-    };
-    ensure(fits, || rule.to_owned())
 }

@@ -1,5 +1,6 @@
 //! Native modules, apart from any Lua state: their descriptors, their files, their state and their versions.
 
+mod check;
 pub mod descriptors;
 pub mod host;
 mod layout;

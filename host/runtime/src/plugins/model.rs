@@ -8,7 +8,7 @@ use moonwire_plugin::abi::{mw_call, mw_slot, mw_status};
 pub type Thunk = unsafe extern "C" fn(*const mw_call, *const mw_slot, *mut mw_slot) -> mw_status;
 
 /// A type that the ABI defines.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[repr(u8)]
 pub enum Basic {
     Bool,
@@ -78,7 +78,7 @@ impl Basic {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum TypeRef {
     Basic(Basic),
     /// An index into [`Module::types`].
@@ -125,10 +125,12 @@ pub enum Use {
     Consumes,
 }
 
+/// A parameter or a result.
 pub struct Param {
     pub name: String,
     pub ty: TypeRef,
     pub usage: Use,
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -138,7 +140,18 @@ pub enum Role {
     Constructor,
     Getter,
     Setter,
+    StaticGetter,
+    StaticSetter,
+    Operator,
 }
+
+/// The metamethods with one operand.
+pub const UNARY_OPERATORS: [&str; 4] = ["__unm", "__bnot", "__len", "__tostring"];
+/// Those with two, of which either may be the owner.
+pub const BINARY_OPERATORS: [&str; 16] = [
+    "__add", "__sub", "__mul", "__div", "__mod", "__pow", "__idiv", "__band", "__bor", "__bxor", "__shl", "__shr",
+    "__concat", "__eq", "__lt", "__le",
+];
 
 pub struct Icall {
     pub name: String,
@@ -147,7 +160,7 @@ pub struct Icall {
     pub role: Role,
     pub state: Option<Use>,
     pub params: Vec<Param>,
-    pub results: Vec<TypeRef>,
+    pub results: Vec<Param>,
     pub thunk: Thunk,
     pub data: *mut c_void,
 }
@@ -185,7 +198,12 @@ impl Module {
     /// The icall's full name: `geometry.Body::step(Body,f32)`.
     pub fn signature(&self, icall: &Icall) -> String {
         let owner = icall.owner.map(|owner| format!(".{}", self.types[owner].name)).unwrap_or_default();
+        format!("{}{owner}::{}", self.name, self.overload_name(icall))
+    }
+
+    /// What tells it from the other icalls of its owner: `step(Body,f32)`.
+    pub fn overload_name(&self, icall: &Icall) -> String {
         let params: Vec<_> = icall.params.iter().map(|param| self.type_name(param.ty)).collect();
-        format!("{}{owner}::{}({})", self.name, icall.name, params.join(","))
+        format!("{}({})", icall.name, params.join(","))
     }
 }

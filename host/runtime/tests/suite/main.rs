@@ -3,6 +3,7 @@
 mod calls;
 mod embedding;
 mod manual;
+mod members;
 mod model;
 mod penlight;
 mod reload;

@@ -25,6 +25,7 @@ fn the_plugin_page_s_examples_run() {
     let page = include_str!("../../../../docs/plugins.md");
     let rig = Rig::with_plugins(&[
         ("world", &rust_plugin(examples(page, "rust")[0])),
+        ("money", &rust_plugin(examples(page, "rust")[1])),
         ("maths", &c_plugin(examples(page, "c")[0])),
     ]);
     let script = examples(page, "lua").concat() + "return require('maths').twice(unit.position.y)";

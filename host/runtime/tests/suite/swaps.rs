@@ -45,7 +45,7 @@ fn counter_rig() -> Rig {
     rig
 }
 
-fn swap(rig: &Rig, name: &str, library: &[u8]) -> Result<moonwire::Report, String> {
+pub fn swap(rig: &Rig, name: &str, library: &[u8]) -> Result<moonwire::Report, String> {
     rig.folder.write(plugin_file(name), library);
     rig.runtime.reload(name).map_err(|error| error.to_string())
 }

@@ -1,0 +1,77 @@
+//! Overloads, operators, properties, constants and optional values, from Rust and from C.
+
+use moonwire_testkit::{c_plugin, edited, rust_plugin};
+
+use crate::rig::{Rig, assert_has};
+use crate::swaps::swap;
+
+const SHAPES: &str = include_str!("../fixtures/shapes.rs");
+
+const METRES: &str = r#"
+#include <moonwire_plugin.h>
+#define THUNK(name) static mw_status name(const mw_call *call, const mw_slot *args, mw_slot *results)
+#define AT(slot) (*(double *)(slot).p)
+THUNK(make) { AT(results[0]) = args[0].words[1] == MW_ABSENT ? 1 : args[0].f; return MW_OK; }
+THUNK(copy) { AT(results[0]) = AT(args[0]); return MW_OK; }
+THUNK(add) { AT(results[0]) = AT(args[0]) + AT(args[1]); return MW_OK; }
+THUNK(mile) { AT(results[0]) = 1609; return MW_OK; }
+THUNK(whole) { results[0].i = AT(args[0]); if (AT(args[0]) < 0) results[0].words[1] = MW_ABSENT; return MW_OK; }
+static const mw_param M[] = {{.type_name = "M"}, {.type_name = "M"}};
+static const mw_param FLOAT = {.type_name = "f64", .flags = MW_PARAM_OPTIONAL}, INTEGER = {.type_name = "i64", .flags = MW_PARAM_OPTIONAL};
+static const mw_type TYPE = {.name = "M", .size = 8, .align = 8};
+#define ICALL(NAME, ROLE, THUNK, PARAMS, COUNT, RESULT) \
+  {.name = NAME, .owner = "M", .role = ROLE, .thunk = THUNK, .params = PARAMS, .param_count = COUNT, .results = RESULT, .result_count = 1}
+static const mw_icall ICALLS[] = {
+  ICALL("new", MW_ROLE_CONSTRUCTOR, make, &FLOAT, 1, M), ICALL("new", MW_ROLE_CONSTRUCTOR, copy, M, 1, M),
+  ICALL("__add", MW_ROLE_OPERATOR, add, M, 2, M), ICALL("__len", MW_ROLE_OPERATOR, whole, M, 1, &INTEGER),
+  ICALL("MILE", MW_ROLE_STATIC_GETTER, mile, 0, 0, M),
+};
+static mw_module MODULE = {.abi = MW_ABI, .name = "metres", .types = &TYPE, .type_count = 1, .icalls = ICALLS, .icall_count = MW_COUNT(ICALLS)};
+MW_EXPORT const mw_module *moonwire_plugin_entry(const mw_host *host) { return &MODULE; }
+"#;
+
+#[test]
+fn they_work_on_the_fast_paths_and_the_ordinary_ones() {
+    for hook in ["", "debug.sethook(function() end, 'cr')"] {
+        let rig = Rig::with_plugins(&[("shapes", &rust_plugin(SHAPES))]);
+        rig.run(hook);
+        rig.cases("members.lua", include_str!("../fixtures/members.lua"));
+    }
+}
+
+#[test]
+fn they_follow_a_swap() {
+    let rig = Rig::with_plugins(&[("shapes", &rust_plugin(SHAPES))]);
+    rig.run(
+        "m = require 'shapes' kind, float, byte, v = m.kind, m['kind(f64)'], m['kind(u8)'], m.Vec2(1, 2) m.NAME = 1",
+    );
+    let second = [("i32 = 1", "i32 = 2"), ("TITLE", "NAME"), ("self.y + other.y", "0.0"), (", PartialOrd", "")]
+        .iter()
+        .fold(SHAPES.replace("#[moonwire(name = \"kind\")]", ""), |text, (old, new)| edited(&text, old, new));
+    swap(&rig, "shapes", &rust_plugin(&second)).unwrap();
+    let seen: String =
+        rig.eval("assert(not m.TITLE) return m.NAME .. m.VERSION .. kind(1) .. float(1) .. tostring(v + v)");
+    assert_eq!(seen, "shapes2floatfloat(2, 0)");
+    assert_has(&rig.error("byte(1)"), "no longer has it");
+    assert_has(&rig.error("return v < v"), "attempt to compare");
+
+    swap(&rig, "shapes", &rust_plugin(SHAPES)).unwrap();
+    assert_eq!(rig.eval::<String>("assert(v <= v) return kind(1) .. byte(1)"), "bytebyte");
+}
+
+#[test]
+fn the_abi_alone_gives_the_same() {
+    let rig = Rig::with_plugins(&[("metres", &c_plugin(METRES))]);
+    let seen: (i64, Option<i64>) = rig.eval("local M = require('metres').M return #(M() + M(10) + M(M.MILE)), #M(-1)");
+    assert_eq!(seen, (1620, None));
+    for (old, new, reason) in [
+        ("\"__add\"", "\"__gc\"", "there is no such operator"),
+        ("add, M, 2", "add, M, 1", "it takes its owner and one other operand"),
+        ("\"__len\"", "\"__index\"", "it takes its owner and a key"),
+        ("mile, 0, 0", "mile, M, 1", "a static getter takes nothing"),
+        ("copy, M, 1", "copy, &FLOAT, 1", "the same name and parameter types"),
+        ("\"MILE\"", "\"new\"", "an icall with another role has the same name"),
+    ] {
+        assert_has(&swap(&rig, "metres", &c_plugin(&edited(METRES, old, new))).unwrap_err(), reason);
+    }
+}
