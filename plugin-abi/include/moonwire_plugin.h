@@ -315,6 +315,12 @@ typedef const struct mw_module *(*mw_entry)(const struct mw_host *host);
 // keys that are no member `__index` and `__newindex`.
 #define MW_ROLE_OPERATOR 7
 
+// Called by the host, with no owner, parameter or result. The name says when:
+// "load" as a runtime takes the module's first version, "before_reload" in the old version of a swap,
+// "after_reload" in the new one, and "unload" as the runtime closes, after its objects and before its state.
+// If one of the first two fails, the new version is refused.
+#define MW_ROLE_HOOK 8
+
 // Plain bytes, copied when read from a field or stored in one. Aligned to at most 16.
 #define MW_KIND_VALUE 0
 

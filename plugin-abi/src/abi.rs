@@ -149,6 +149,11 @@ pub const MW_ROLE_STATIC_SETTER: mw_role = 6;
 /// other arithmetic and bitwise ones, `__concat`, `__eq`, `__lt`, `__le`, `__len`, `__tostring`, `__call`, and for
 /// keys that are no member `__index` and `__newindex`.
 pub const MW_ROLE_OPERATOR: mw_role = 7;
+/// Called by the host, with no owner, parameter or result. The name says when:
+/// "load" as a runtime takes the module's first version, "before_reload" in the old version of a swap,
+/// "after_reload" in the new one, and "unload" as the runtime closes, after its objects and before its state.
+/// If one of the first two fails, the new version is refused.
+pub const MW_ROLE_HOOK: mw_role = 8;
 
 /// The thunk reads the state. The host refuses the call while one that writes it is running.
 pub const MW_ICALL_READS_STATE: u32 = 1;

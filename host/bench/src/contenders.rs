@@ -27,13 +27,18 @@ fn build(package: &str) -> PathBuf {
     target.join("release")
 }
 
+/// The library of `plugin/`.
+pub fn plugin() -> Result<Vec<u8>> {
+    Ok(fs::read(build("plugin").join(library_name("moonwire_bench_plugin")))?)
+}
+
 /// A runtime as `moonwire run` makes it, with reload on, and a plugin loaded from its file.
 pub struct Moonwire(Runtime);
 
 impl Moonwire {
     pub fn start() -> Result<Self> {
-        let (plugins, library) = (Folder::new(), library_name("moonwire_bench_plugin"));
-        plugins.write(&library, fs::read(build("plugin").join(&library))?);
+        let plugins = Folder::new();
+        plugins.write(library_name("bench"), plugin()?);
         Ok(Self(
             Runtime::builder().plugins(plugins.path()).embed("workloads", include_str!("../workloads.lua")).build()?,
         ))

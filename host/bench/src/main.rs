@@ -3,6 +3,7 @@
 mod calls;
 mod contenders;
 mod reload;
+mod swaps;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -23,6 +24,8 @@ enum Part {
     Calls,
     /// Reloading Lua modules
     Reload,
+    /// Swapping plugins
+    Swaps,
     /// Runs one workload of Moonwire once, for a profiler
     Once { workload: String, count: i64 },
 }
@@ -34,7 +37,8 @@ fn main() -> Result<()> {
     match part {
         Some(Part::Calls) => calls::print(rounds),
         Some(Part::Reload) => reload::print(rounds),
+        Some(Part::Swaps) => swaps::print(rounds),
         Some(Part::Once { workload, count }) => contenders::Moonwire::start()?.run(&workload, count),
-        None => calls::print(rounds).and_then(|()| reload::print(rounds)),
+        None => calls::print(rounds).and_then(|()| reload::print(rounds)).and_then(|()| swaps::print(rounds)),
     }
 }

@@ -43,7 +43,10 @@ pub enum Marker {
     Setter,
     /// Lua's name for it, without the underscores.
     Operator(String),
+    Hook(String),
 }
+
+const HOOKS: [&str; 4] = ["load", "before_reload", "after_reload", "unload"];
 
 const OPERATORS: [&str; 23] = [
     "add", "sub", "mul", "div", "mod", "pow", "idiv", "unm", "band", "bor", "bxor", "shl", "shr", "bnot", "concat",
@@ -59,6 +62,7 @@ pub fn marker(attributes: &[Attribute]) -> syn::Result<Marker> {
             marker = match meta.path.get_ident().map(Ident::to_string).as_deref() {
                 _ if !matches!(marker, Marker::Plain) => return Err(meta.error("a function has one marker")),
                 Some("name") => Marker::Named(text()?),
+                Some(hook) if HOOKS.contains(&hook) => Marker::Hook(hook.to_owned()),
                 Some("get") => Marker::Getter,
                 Some("set") => Marker::Setter,
                 Some("operator") => match text()? {
@@ -66,14 +70,20 @@ pub fn marker(attributes: &[Attribute]) -> syn::Result<Marker> {
                     _ => return Err(meta.error(format!("the operators are {}", OPERATORS.join(", ")))),
                 },
                 _ => {
-                    return Err(meta
-                        .error("the markers of a function are `name = \"..\"`, `get`, `set` and `operator = \"..\"`"));
+                    return Err(meta.error(format!(
+                        "the markers of a function are name = \"..\", operator = \"..\", get, set, {}",
+                        HOOKS.join(", ")
+                    )));
                 }
             };
             Ok(())
         })?;
     }
     Ok(marker)
+}
+
+pub fn has_marker(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|attribute| attribute.path().is_ident("moonwire"))
 }
 
 /// Removes the markers of an exported function, which Rust does not know.

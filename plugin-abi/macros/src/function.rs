@@ -42,6 +42,7 @@ impl Export<'_> {
                     "write an operator in the `impl` of its type",
                 ));
             }
+            Marker::Hook(name) => return Ok((name, quote!(MW_ROLE_HOOK))),
             Marker::Named(name) => name,
             Marker::Plain => own,
         };

@@ -46,7 +46,7 @@ pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
     }
     for item in items.iter() {
         match item {
-            Item::Fn(function) if is_public(&function.vis) => {
+            Item::Fn(function) if is_public(&function.vis) || attributes::has_marker(&function.attrs) => {
                 let (signature, ident) = (&function.sig, &function.sig.ident);
                 let export =
                     Export { signature, attributes: &function.attrs, owner: None, callee: quote!(self::#ident) };
@@ -186,7 +186,7 @@ fn members(item: &DeriveInput, kind: Kind, items: &[Item], state: Option<&Ident>
         let cfg = attributes::named(&block.attrs, "cfg");
         for member in &block.items {
             match member {
-                ImplItem::Fn(function) if is_public(&function.vis) => {
+                ImplItem::Fn(function) if is_public(&function.vis) || attributes::has_marker(&function.attrs) => {
                     let (signature, name) = (&function.sig, &function.sig.ident);
                     has_new |= name == "new";
                     let is_plain = matches!(attributes::marker(&function.attrs)?, Marker::Plain);

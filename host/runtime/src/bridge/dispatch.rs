@@ -130,9 +130,7 @@ impl Dispatch {
 
         for (name, icall) in &mut bound.icalls {
             let record = records.get(name).cloned().unwrap_or_else(|| Rc::new(icall.record.tombstone(shapes::removed)));
-            // SAFETY: as above, and the function is kept here too.
-            unsafe { icall.slot.set(Rc::as_ptr(&record).cast()) };
-            self.retired.borrow_mut().push(std::mem::replace(&mut icall.record, record));
+            self.swap(icall, record);
         }
         for (ty, class) in module.types.iter().zip(&binding.by_type) {
             let context = || Context::new(&self.outbox, State::address(state), ptr::null_mut());
@@ -143,6 +141,19 @@ impl Dispatch {
 
         bound.fill_tables(module, &records)?;
         Ok(bound.namespace.table.clone())
+    }
+
+    /// Makes every icall of `module` say that its file is gone, until a version is published.
+    pub fn disable(&self, module: &str) {
+        for icall in self.modules.borrow_mut().get_mut(module).into_iter().flat_map(|bound| bound.icalls.values_mut()) {
+            self.swap(icall, Rc::new(icall.record.tombstone(shapes::disabled)));
+        }
+    }
+
+    fn swap(&self, icall: &mut Bound, record: Rc<Record>) {
+        // SAFETY: the function and the record are kept here, and once that is replaced only `sweep` frees it.
+        unsafe { icall.slot.set(Rc::as_ptr(&record).cast()) };
+        self.retired.borrow_mut().push(std::mem::replace(&mut icall.record, record));
     }
 
     fn namespace(&self, vm: &Vm, name: &str, is_class: bool) -> mlua::Result<Namespace> {

@@ -37,7 +37,7 @@ pub enum Entry {
 fn entry(icall: &Icall) -> Entry {
     let name = icall.name.clone();
     match icall.role {
-        Role::Function | Role::Method | Role::Constructor => Entry::Function(name),
+        Role::Function | Role::Method | Role::Constructor | Role::Hook => Entry::Function(name),
         Role::Getter => Entry::Getter(name),
         Role::Setter => Entry::Setter(name),
         Role::StaticGetter => Entry::StaticGetter(name),

@@ -149,6 +149,11 @@ pub fn removed(frame: Frame, record: &Record) -> Outcome {
     frame.raise(&format!("{}: the running version of the plugin no longer has it", name(record)))
 }
 
+#[cold]
+pub fn disabled(frame: Frame, record: &Record) -> Outcome {
+    frame.raise(&format!("{}: the plugin's file was deleted; put it back, and the plugin goes on", name(record)))
+}
+
 /// `geometry.Body.mass`, from the second argument of a metamethod.
 fn member_name(frame: &Frame, members: &Members) -> String {
     let key = &frame.args()[1];

@@ -158,7 +158,8 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
     let has = |shapes: [Shape; 2]| results.until(&record.results, |_, shape, _| !shapes.contains(&shape)).is_some();
     let (has_text, has_instances) = (has([TEXT, BYTES]), has([VALUE, OBJECT]));
     if P::IS_THOROUGH {
-        out[..count].iter_mut().for_each(|result| _ = result.write(mw_slot { words: [0; 2] }));
+        let optional = out.iter_mut().zip(&*record.results).filter(|(_, result)| result.is_optional);
+        optional.for_each(|(slot, _)| _ = slot.write(mw_slot { words: [0; 2] }));
     }
     if has_instances {
         let no_memory = results.until(

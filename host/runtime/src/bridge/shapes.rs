@@ -39,16 +39,17 @@ impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
     }
 }
 
-/// Any number of shapes, read from the record.
+/// Any number of shapes, which are all `EACH`.
 #[derive(Clone, Copy)]
-struct Listed;
+struct Listed<const EACH: Shape, const IS_THOROUGH: bool>;
 
-impl Shapes for Listed {
-    const IS_THOROUGH: bool = true;
+impl<const EACH: Shape, const IS_THOROUGH: bool> Shapes for Listed<EACH, IS_THOROUGH> {
+    const IS_THOROUGH: bool = IS_THOROUGH;
 
     #[inline(always)]
     fn until(self, passages: &Passages, mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
-        passages.iter().enumerate().position(|(index, passage)| !each(index, passage.shape, passage))
+        let shape = |passage: &Passage| if EACH == ANY { passage.shape } else { EACH };
+        passages.iter().enumerate().position(|(index, passage)| !each(index, shape(passage), passage))
     }
 
     #[inline(always)]
@@ -72,6 +73,20 @@ unsafe extern "C" fn fixed<const A: Shape, const B: Shape, const C: Shape, const
     }
 }
 
+unsafe extern "C" fn long<const EACH: Shape, const R: Shape>(
+    thread: Thread,
+    gate: *const Gate,
+    args: *const Slot,
+    end: *const Slot,
+) -> Outcome {
+    // SAFETY: as in `fixed`, and descriptors with more parameters are refused.
+    unsafe {
+        let (frame, params, results) = (Frame::new(thread, args, end), Listed::<EACH, false>, Fixed::<R, NONE, NONE>);
+        invoke::<MW_MAX_PARAMS, 1, _>(frame, &*gate.cast(), params, results)
+            .unwrap_or_else(|| general(thread, gate, args, end))
+    }
+}
+
 #[inline(never)]
 pub unsafe extern "C" fn general(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: descriptors with more parameters or results are refused. Only an accessor's arguments may be off the
@@ -81,7 +96,9 @@ pub unsafe extern "C" fn general(thread: Thread, gate: *const Gate, args: *const
         let frame =
             if record.results.len() > Frame::ROOM { frame.make_room(record.results.len()) } else { Some(frame) };
         frame
-            .and_then(|frame| invoke::<MW_MAX_PARAMS, MW_MAX_RESULTS, _>(frame, record, Listed, Listed))
+            .and_then(|frame| {
+                invoke::<MW_MAX_PARAMS, MW_MAX_RESULTS, _>(frame, record, Listed::<ANY, true>, Listed::<ANY, true>)
+            })
             .unwrap_or(Outcome::NO_MEMORY)
     }
 }
@@ -125,14 +142,16 @@ pub unsafe extern "C" fn removed(thread: Thread, gate: *const Gate, args: *const
     unsafe { explain::removed(Frame::new(thread, args, end), &*gate.cast()) }
 }
 
+/// Stands for an icall whose file is gone.
+pub unsafe extern "C" fn disabled(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
+    // SAFETY: these are a bridge's parameters.
+    unsafe { explain::disabled(Frame::new(thread, args, end), &*gate.cast()) }
+}
+
 /// Gives the record the fastest bridge for its signature.
 pub fn choose(record: &mut Record) {
     let has_optional = record.params.iter().chain(&*record.results).any(|passage| passage.is_optional);
-    record.shaped = if !has_optional && record.params.len() <= 3 && record.results.len() <= 1 {
-        by_result(record)
-    } else {
-        general
-    };
+    record.shaped = if !has_optional && record.results.len() <= 1 { by_result(record) } else { general };
     record.gate.bridge = if record.state.is_some() { with_state } else { record.shaped };
 }
 
@@ -152,7 +171,11 @@ fn by_result(record: &Record) -> Bridge {
 }
 
 fn by_first<const R: Shape>(params: &[Passage]) -> Bridge {
+    let are_all = |shape| params.iter().all(|param| param.shape == shape);
     match shape(params, 0) {
+        _ if params.len() > 3 && are_all(INTEGER) => long::<INTEGER, R>,
+        _ if params.len() > 3 && are_all(FLOAT) => long::<FLOAT, R>,
+        _ if params.len() > 3 => long::<ANY, R>,
         NONE => fixed::<NONE, NONE, NONE, R>,
         INTEGER => by_second::<INTEGER, R>(params),
         FLOAT => by_second::<FLOAT, R>(params),

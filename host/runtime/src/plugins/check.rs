@@ -3,7 +3,7 @@
 use moonwire_vm::Native;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::model::{BINARY_OPERATORS, Icall, Module, Role, Type, TypeKind, TypeRef, UNARY_OPERATORS};
+use super::model::{BINARY_OPERATORS, HOOKS, Icall, Module, Role, Type, TypeKind, TypeRef, UNARY_OPERATORS};
 
 const MAX_TYPE_SIZE: usize = 1 << 30;
 const MAX_ALIGN: usize = 4096;
@@ -22,6 +22,11 @@ pub fn check(module: &Module) -> Result<()> {
         check_type(module, ty).map_err(|fault| format!("`{}`: {fault}", ty.name))?;
         roles.extend(ty.is_exported().then_some(((None, &ty.name), None)));
         roles.extend(ty.fields.iter().filter(|field| field.is_public).map(|field| ((Some(index), &field.name), None)));
+    }
+    for (index, hook) in module.hooks.iter().enumerate() {
+        ensure(module.hooks[..index].iter().all(|other| other.name != hook.name), || "it is listed twice".to_owned())
+            .and_then(|()| check_icall(module, hook))
+            .map_err(|fault| format!("the hook `{}`: {fault}", hook.name))?;
     }
     for icall in &module.icalls {
         let role = Some(match icall.role {
@@ -90,6 +95,11 @@ fn check_icall(module: &Module, icall: &Icall) -> Result<()> {
             (icall.params.len() == 1 && icall.results.is_empty(), "a static setter takes a value and has no result")
         }
         Role::Operator => operator_rule(icall, takes_owner),
+        Role::Hook if !HOOKS.contains(&icall.name.as_str()) => (false, "there is no such hook"),
+        Role::Hook => (
+            icall.params.is_empty() && icall.results.is_empty(),
+            "a hook takes nothing but the state, and has no result",
+        ),
     };
     ensure(fits, || rule.to_owned())
 }

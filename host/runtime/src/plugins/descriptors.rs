@@ -89,16 +89,16 @@ impl Reader {
         }
         let icalls = self.array(raw.icalls, raw.icall_count, self.abi.icall_size, MAX_ENTRIES, "icalls")?;
         let state = self.text(raw.state_type).map(|name| self.named_type(&name)).transpose()?;
+        let icalls = icalls.iter().map(|it| self.within(it.name, "an icall", |name| self.icall(name, it)));
+        let (hooks, icalls) = icalls.collect::<Result<Vec<_>>>()?.into_iter().partition(|it| it.role == Role::Hook);
         Ok(Module {
             name: self.name(raw.name, "the module")?,
             types: types
                 .iter()
                 .map(|ty| self.within(ty.name, "a type", |name| self.ty(name, ty)))
                 .collect::<Result<_>>()?,
-            icalls: icalls
-                .iter()
-                .map(|it| self.within(it.name, "an icall", |name| self.icall(name, it)))
-                .collect::<Result<_>>()?,
+            icalls,
+            hooks,
             state: state.map(|ty| (ty, raw.state_init)),
         })
     }
@@ -139,6 +139,7 @@ impl Reader {
             MW_ROLE_STATIC_GETTER => Role::StaticGetter,
             MW_ROLE_STATIC_SETTER => Role::StaticSetter,
             MW_ROLE_OPERATOR => Role::Operator,
+            MW_ROLE_HOOK => Role::Hook,
             other => return Err(format!("{other} is no role")),
         };
         let first_of = |flags: u32, choices: [(u32, Use); 2]| {

@@ -88,7 +88,7 @@ impl Context {
         ptr::from_ref(self).cast()
     }
 
-    /// Calls a `drop` or a `state_init`.
+    /// Calls a `drop`, a `state_init` or a hook.
     ///
     /// # Safety
     /// `memory` is what that thunk expects.

@@ -68,7 +68,7 @@ impl Loader {
         if content.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             // A file that was refused for claiming this one's module gets another try.
             if self.seen.remove(path).is_some() {
-                self.seen.clear();
+                self.seen.values_mut().for_each(|hash| *hash = None);
             }
             return None;
         }

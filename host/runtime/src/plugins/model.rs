@@ -143,7 +143,10 @@ pub enum Role {
     StaticGetter,
     StaticSetter,
     Operator,
+    Hook,
 }
+
+pub const HOOKS: [&str; 4] = ["load", "before_reload", "after_reload", "unload"];
 
 /// The metamethods with one operand.
 pub const UNARY_OPERATORS: [&str; 4] = ["__unm", "__bnot", "__len", "__tostring"];
@@ -169,6 +172,8 @@ pub struct Module {
     pub name: String,
     pub types: Vec<Type>,
     pub icalls: Vec<Icall>,
+    /// The icalls that are for the host, and not for Lua.
+    pub hooks: Vec<Icall>,
     /// The state's type and initialiser.
     pub state: Option<(usize, Option<Thunk>)>,
 }

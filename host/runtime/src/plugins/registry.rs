@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arc_swap::ArcSwap;
 use rustc_hash::FxHashMap;
 
-use super::host::Outbox;
+use super::host::{Context, Outbox};
 use super::layout;
 use super::model::Module;
 use super::state::State;
@@ -19,6 +19,7 @@ pub struct Plugin {
     pub(crate) module: Arc<Module>,
     version: u32,
     path: Option<PathBuf>,
+    is_disabled: bool,
 }
 
 impl Plugin {
@@ -35,6 +36,11 @@ impl Plugin {
     /// Its file, unless the engine registered it.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
+    }
+
+    /// Whether its file is gone, so that its icalls give errors.
+    pub fn is_disabled(&self) -> bool {
+        self.is_disabled
     }
 
     /// The full names of its icalls, such as `geometry.Body::step(Body,f32)`.
@@ -86,7 +92,8 @@ impl Registry {
         module.state.map(|_| state.clone())
     }
 
-    /// Checks that `module` may run. `is_live` says whether instances of one of its types may exist.
+    /// Checks that `module` may run, and then calls the hook that comes before.
+    /// `is_live` says whether instances of one of its types may exist.
     pub fn admit(
         &self,
         module: Arc<Module>,
@@ -114,8 +121,26 @@ impl Registry {
             (None, Some((ty, init))) => Some(State::new(&self.outbox, &module.types[ty], init)?),
             (kept, _) => kept,
         };
+        match &running {
+            Some(old) => self.run_hook(&old.module, "before_reload", self.state(&old.module).as_ref())?,
+            None => self.run_hook(&module, "load", state.as_ref())?,
+        }
         let version = running.map_or(1, |running| running.version + 1);
-        Ok(Admitted { plugin: Plugin { module, version, path: path.map(Path::to_owned) }, state })
+        Ok(Admitted { plugin: Plugin { module, version, path: path.map(Path::to_owned), is_disabled: false }, state })
+    }
+
+    /// Calls a hook of `module`, if it has that one. `state` is the module's.
+    pub fn run_hook(&self, module: &Module, name: &str, state: Option<&Rc<State>>) -> Result<(), String> {
+        let Some(hook) = module.hooks.iter().find(|hook| hook.name == name) else { return Ok(()) };
+        let context = Context::new(&self.outbox, State::address(state), hook.data);
+        let outcome = match state.zip(hook.state) {
+            Some((state, usage)) if !state.borrow.allows(usage) => {
+                Err(format!("its state is {}", state.borrow.refusal()))
+            }
+            // SAFETY: a hook has no argument and no result, and nothing else is using the state.
+            _ => unsafe { context.call_on(hook.thunk, std::ptr::null_mut()) },
+        };
+        outcome.map_err(|cause| format!("the hook `{name}` of {} failed: {cause}", module.name))
     }
 
     /// Makes an admitted version the running one.
@@ -128,8 +153,25 @@ impl Registry {
             state.drop.set(module.types[ty].drop);
             legacy.state = Some(((module.clone(), ty), state));
         }
+        self.list(plugin);
+    }
+
+    /// Notes that the file of a running plugin is gone.
+    pub fn disable(&self, plugin: Plugin) {
+        self.list(Plugin { is_disabled: true, ..plugin });
+    }
+
+    fn list(&self, plugin: Plugin) {
         let mut plugins = BTreeMap::clone(&self.catalog.snapshot());
-        plugins.insert(module.name.clone(), plugin);
+        plugins.insert(plugin.name().to_owned(), plugin);
         self.catalog.0.store(Arc::new(plugins));
+    }
+}
+
+impl Drop for Registry {
+    fn drop(&mut self) {
+        for Plugin { module, .. } in self.catalog.snapshot().values() {
+            self.run_hook(module, "unload", self.state(module).as_ref()).unwrap_or_else(|error| log::error!("{error}"));
+        }
     }
 }

@@ -23,6 +23,8 @@ pub enum Message {
 /// To the owning thread.
 pub enum Job {
     Plugin(Candidate),
+    /// A library was deleted, and has not come back.
+    PluginGone(PathBuf),
     /// Files that were saved together, and an edit for each module that runs from one.
     Scripts {
         files: Vec<PathBuf>,

@@ -19,10 +19,14 @@ const QUIET: Duration = Duration::from_millis(30);
 const STILL_OPEN: Duration =
     if cfg!(any(target_os = "linux", target_os = "android")) { Duration::from_secs(2) } else { QUIET };
 
+/// How long a library may be missing before it counts as deleted. Linkers and copy commands remove the old file first.
+const MISSING: Duration = Duration::from_secs(1);
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Subject {
     Script(PathBuf),
     Plugin(PathBuf),
+    MissingPlugin(PathBuf),
 }
 
 pub struct Worker {
@@ -87,6 +91,8 @@ impl Worker {
                         self.saves.read(&path);
                     }
                     Subject::Plugin(path) => self.load(&path),
+                    Subject::MissingPlugin(path) if !path.exists() => _ = self.queue.send(Job::PluginGone(path)),
+                    Subject::MissingPlugin(_) => {}
                 }
             }
         }
@@ -97,6 +103,7 @@ impl Worker {
         if let Some(candidate) = self.loader.load_if_changed(path) {
             _ = self.queue.send(Job::Plugin(candidate));
         } else if self.loader.known().count() < known {
+            self.unread.insert(Subject::MissingPlugin(path.to_owned()), Instant::now() + MISSING);
             self.drop_folders.clone().iter().for_each(|(folder, _)| self.scan(folder, QUIET));
         }
     }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod embedding;
+mod lifecycle;
 mod manual;
 mod members;
 mod model;

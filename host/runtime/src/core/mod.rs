@@ -1,19 +1,18 @@
 //! What a runtime owns, and the commits that change it. Everything here runs on the owning thread.
 
+mod plugins;
+
 use std::cell::{Cell, RefCell};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::{Rc, Weak};
-use std::sync::Arc;
 use std::time::Instant;
 
 use mlua::Function;
 use moonwire_vm::{ScriptError, Vm};
-use rustc_hash::FxHashSet;
 
-use crate::plugins::library::{Candidate, Loader};
-use crate::plugins::model::Module;
-use crate::plugins::registry::{Plugin, Registry};
-use crate::report::{Event, Note, Report};
+use crate::plugins::library::Loader;
+use crate::plugins::registry::Registry;
+use crate::report::{Event, Report};
 use crate::scripts::Observer;
 use crate::scripts::edit::Edit;
 use crate::session::{Controls, Session};
@@ -76,11 +75,12 @@ impl Core {
         let outbox = self.registry.borrow().outbox.clone();
         let session = Session::start(&self.settings, &outbox, observer, self.this.clone())?;
         let registry = self.registry.borrow();
-        registry
-            .catalog
-            .snapshot()
-            .values()
-            .try_for_each(|plugin| session.bind(&plugin.module, registry.state(&plugin.module).as_ref()))?;
+        for plugin in registry.catalog.snapshot().values() {
+            session.bind(&plugin.module, registry.state(&plugin.module).as_ref())?;
+            if plugin.is_disabled() {
+                session.dispatch.disable(plugin.name());
+            }
+        }
         self.session.replace(Some(Rc::new(session)));
         Ok(())
     }
@@ -151,81 +151,6 @@ impl Core {
         Ok(report)
     }
 
-    fn plugin(&self, is_wanted: impl Fn(&Plugin) -> bool) -> Option<Plugin> {
-        self.registry.borrow().catalog.snapshot().values().find(|plugin| is_wanted(plugin)).cloned()
-    }
-
-    /// Swaps a version in. `path` is its file, unless the engine provides it.
-    pub fn commit_plugin(
-        &self,
-        module: Result<Arc<Module>, String>,
-        path: Option<&Path>,
-        started: Instant,
-    ) -> Result<Report, String> {
-        let file = path.map_or("the engine's module".to_owned(), |path| path.display().to_string());
-        let running = self.plugin(|plugin| {
-            module.as_ref().map_or(path.is_some() && plugin.path() == path, |module| plugin.name() == module.name)
-        });
-        let is_running = |running: &Plugin| {
-            running.path() == path && module.as_ref().is_ok_and(|module| Arc::ptr_eq(module, &running.module))
-        };
-        if running.as_ref().is_some_and(is_running) {
-            return Ok(Report { files: vec![file], ..Report::default() });
-        }
-        let swap = |session: &Session| {
-            let module = module.clone()?;
-            if running.is_none() && session.is_loaded(&module.name) {
-                return Err(format!(
-                    "a Lua module called `{}` is loaded already; give the plugin's another name",
-                    module.name
-                ));
-            }
-            // It is asked only about a class with an opaque field, whose objects may just be garbage.
-            let is_live = |class: &str| {
-                let any = || session.dispatch.is_live(&module.name, class);
-                any() && (session.vm.lua().gc_collect().is_err() || any())
-            };
-            let admitted = self.registry.borrow().admit(module.clone(), path, is_live)?;
-            session.bind(&module, admitted.state.as_ref()).map_err(|error| error.message)?;
-            self.registry.borrow_mut().commit(admitted);
-            session.dispatch.sweep(&session.vm);
-            Ok(Report::default())
-        };
-        let timed = self.commit(started, swap).map_err(|cause| {
-            let survivor = running.as_ref().map(|running| format!(" Version {} keeps running.", running.version()));
-            self.refuse(format!("{file} was not loaded: {cause}.{}", survivor.unwrap_or_default()))
-        })?;
-        let module = module?;
-        let report = Report {
-            elapsed: timed.elapsed,
-            pause: timed.pause,
-            ..icall_changes(running.as_ref().map(|it| &*it.module), &module, &file)
-        };
-        let (name, time) = (&module.name, report.milliseconds());
-        match running {
-            Some(old) => log::info!(
-                "reloaded plugin {name} (version {}) from {file} in {time}: {}",
-                old.version() + 1,
-                report.changes("added")
-            ),
-            None => log::info!("loaded plugin {name} from {file} in {time}: {}", report.changes("added")),
-        }
-        self.tell(Event::Plugin(report.clone()));
-        Ok(report)
-    }
-
-    /// Returns `None` for a library that is no plugin, as one that a plugin depends on is.
-    pub fn commit_candidate(&self, Candidate { path, module, started }: Candidate) -> Option<Result<Report, String>> {
-        let was_plugin = self.plugin(|plugin| plugin.path() == Some(&path)).is_some();
-        let module = module
-            .transpose()
-            .or_else(|| was_plugin.then(|| Err("it does not export `moonwire_plugin_entry`".to_owned())));
-        if module.is_none() {
-            log::info!("{} is not a plugin: it does not export `moonwire_plugin_entry`", path.display());
-        }
-        Some(self.commit_plugin(module?, Some(&path), started))
-    }
-
     /// Commits what the worker has ready, and restarts if that is due.
     #[inline]
     pub fn pump(&self) {
@@ -246,13 +171,17 @@ impl Core {
         for (watcher, job) in self.watcher.iter().flat_map(|watcher| watcher.jobs().map(move |job| (watcher, job))) {
             // A refused save may have required the module that has now come.
             let is_arrival = match &job {
-                Job::Plugin(candidate) => self.plugin(|plugin| plugin.path() == Some(&candidate.path)).is_none(),
+                Job::Plugin(candidate) => {
+                    self.plugin(|plugin| plugin.path() == Some(&candidate.path) && !plugin.is_disabled()).is_none()
+                }
+                Job::PluginGone(_) => false,
                 Job::Scripts { edits, .. } => {
                     !edits.iter().any(|edit| self.session().is_ok_and(|it| it.scripts.has(&edit.baseline.module)))
                 }
             };
             match job {
                 Job::Plugin(candidate) => drop(self.commit_candidate(candidate)),
+                Job::PluginGone(path) => self.disable_plugin(&path),
                 Job::Scripts { files, edits, started } => self.commit_saves(watcher, files, edits, started),
             }
             if let Some(session) = self.session().ok().filter(|_| is_arrival) {
@@ -329,22 +258,4 @@ impl Controls for Core {
 
 pub fn no_function(module: &str, function: &str) -> ScriptError {
     ScriptError::new(format!("the module '{module}' has no function '{function}'"))
-}
-
-fn icall_changes(old: Option<&Module>, new: &Module, file: &str) -> Report {
-    let names = |module: &Module| {
-        let mut names: Vec<_> =
-            module.icalls.iter().map(|icall| module.lua_name(icall)[module.name.len() + 1..].to_owned()).collect();
-        names.dedup();
-        names
-    };
-    let (before, after) = (old.map(names).unwrap_or_default(), names(new));
-    let notes = |names: &[String], others: &[String], shared: bool| {
-        let others: FxHashSet<_> = others.iter().collect();
-        let chosen = names.iter().filter(|name| others.contains(name) == shared);
-        chosen.map(|name| Note { file: file.to_owned(), line: 0, reason: name.clone() }).collect()
-    };
-    let (swapped, ran, removed) =
-        (notes(&after, &before, true), notes(&after, &before, false), notes(&before, &after, false));
-    Report { files: vec![file.to_owned()], swapped, ran, removed, ..Report::default() }
 }

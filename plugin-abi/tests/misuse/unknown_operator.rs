@@ -1,0 +1,13 @@
+#[moonwire_plugin::module]
+mod sample {
+    pub struct List;
+
+    impl List {
+        #[moonwire(operator = "size")]
+        pub fn size(&self) -> u32 {
+            0
+        }
+    }
+}
+
+fn main() {}
