@@ -57,6 +57,9 @@ struct mw_call;
 // This argument or result may be nil, and such arguments at the end may be left out. See `mw_slot.words`.
 #define MW_PARAM_OPTIONAL 4
 
+// This argument of an enum type is flags: it may have any of the bits that the members have.
+#define MW_PARAM_COMBINED 8
+
 // The thunk reads the state. The host refuses the call while one that writes it is running.
 #define MW_ICALL_READS_STATE 1
 
@@ -109,6 +112,8 @@ typedef struct mw_field {
   size_t offset;
   // `MW_FIELD_*` bits.
   uint32_t flags;
+  // The number of an enum's member.
+  int64_t value;
   // Documentation. May be null.
   const char *doc;
 } mw_field;
@@ -158,7 +163,7 @@ typedef struct mw_span {
 
 // One argument or result. The type's name in the descriptor says which member is in use.
 typedef union mw_slot {
-  // "i8", "i16", "i32" and "i64", checked to fit. "bool", as 0 or 1.
+  // "i8", "i16", "i32" and "i64", checked to fit. "bool", as 0 or 1. An enum, checked to be a member.
   int64_t i;
   // "u8", "u16", "u32" and "u64", checked to fit. A "u64" is a Lua integer bit for bit.
   uint64_t u;
@@ -188,7 +193,7 @@ typedef struct mw_type {
   mw_kind kind;
   // Its size in bytes.
   size_t size;
-  // Its alignment in bytes: a power of two.
+  // Its alignment in bytes: a power of two. An enum's may be 0.
   size_t align;
   // Every field, private ones too.
   const struct mw_field *fields;
@@ -206,7 +211,7 @@ typedef struct mw_type {
 typedef struct mw_param {
   // Shown in error messages. May be null.
   const char *name;
-  // A name listed at `mw_slot`, or that of a value or object type of the module.
+  // A name listed at `mw_slot`, or that of a value, object or enum type of the module.
   const char *type_name;
   // `MW_PARAM_*` bits.
   uint32_t flags;
@@ -332,5 +337,9 @@ typedef const struct mw_module *(*mw_entry)(const struct mw_host *host);
 
 // A private field's type whose layout is unknown. While one is live, no other version is swapped in.
 #define MW_KIND_OPAQUE 3
+
+// Named integers. Its `fields` are its members, which need only a name and a value. Scripts hold those numbers, so a
+// new version may add and remove members but not renumber them.
+#define MW_KIND_ENUM 4
 
 #endif  /* MOONWIRE_PLUGIN_H */

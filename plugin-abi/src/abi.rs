@@ -36,7 +36,7 @@ pub struct mw_span {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub union mw_slot {
-    /// "i8", "i16", "i32" and "i64", checked to fit. "bool", as 0 or 1.
+    /// "i8", "i16", "i32" and "i64", checked to fit. "bool", as 0 or 1. An enum, checked to be a member.
     pub i: i64,
     /// "u8", "u16", "u32" and "u64", checked to fit. A "u64" is a Lua integer bit for bit.
     pub u: u64,
@@ -116,6 +116,8 @@ pub const MW_PARAM_MUTABLE: u32 = 1;
 pub const MW_PARAM_CONSUMED: u32 = 2;
 /// This argument or result may be nil, and such arguments at the end may be left out. See `mw_slot.words`.
 pub const MW_PARAM_OPTIONAL: u32 = 4;
+/// This argument of an enum type is flags: it may have any of the bits that the members have.
+pub const MW_PARAM_COMBINED: u32 = 8;
 
 /// A parameter or a result.
 #[repr(C)]
@@ -123,7 +125,7 @@ pub const MW_PARAM_OPTIONAL: u32 = 4;
 pub struct mw_param {
     /// Shown in error messages. May be null.
     pub name: *const c_char,
-    /// A name listed at `mw_slot`, or that of a value or object type of the module.
+    /// A name listed at `mw_slot`, or that of a value, object or enum type of the module.
     pub type_name: *const c_char,
     /// `MW_PARAM_*` bits.
     pub flags: u32,
@@ -207,6 +209,8 @@ pub struct mw_field {
     pub offset: usize,
     /// `MW_FIELD_*` bits.
     pub flags: u32,
+    /// The number of an enum's member.
+    pub value: i64,
     /// Documentation. May be null.
     pub doc: *const c_char,
 }
@@ -221,6 +225,9 @@ pub const MW_KIND_OBJECT: mw_kind = 1;
 pub const MW_KIND_INTERNAL: mw_kind = 2;
 /// A private field's type whose layout is unknown. While one is live, no other version is swapped in.
 pub const MW_KIND_OPAQUE: mw_kind = 3;
+/// Named integers. Its `fields` are its members, which need only a name and a value. Scripts hold those numbers, so a
+/// new version may add and remove members but not renumber them.
+pub const MW_KIND_ENUM: mw_kind = 4;
 
 /// A type. A new version of the plugin is accepted only if it lays the type out as the running one does.
 #[repr(C)]
@@ -232,7 +239,7 @@ pub struct mw_type {
     pub kind: mw_kind,
     /// Its size in bytes.
     pub size: usize,
-    /// Its alignment in bytes: a power of two.
+    /// Its alignment in bytes: a power of two. An enum's may be 0.
     pub align: usize,
     /// Every field, private ones too.
     pub fields: *const mw_field,

@@ -58,13 +58,19 @@ pub struct FieldInfo {
     pub type_name: String,
     pub offset: usize,
     pub flags: u32,
+    pub value: i64,
     pub doc: &'static str,
 }
 
 impl FieldInfo {
     /// A field that Lua cannot see.
     pub fn private(name: impl ToString, type_name: String, offset: usize) -> Self {
-        Self { name: name.to_string(), type_name, offset, flags: MW_FIELD_PRIVATE, doc: "" }
+        Self { name: name.to_string(), type_name, offset, flags: MW_FIELD_PRIVATE, value: 0, doc: "" }
+    }
+
+    /// A member of an enum.
+    pub fn member(name: &str, value: i64, doc: &'static str) -> Self {
+        Self { name: name.to_owned(), type_name: String::new(), offset: 0, flags: 0, value, doc }
     }
 }
 
@@ -93,7 +99,7 @@ impl Description {
             return known.clone();
         }
         // Types from different Rust modules may share a name. Signatures need an exported type to keep its own.
-        let exported = matches!(kind, MW_KIND_VALUE | MW_KIND_OBJECT);
+        let exported = matches!(kind, MW_KIND_VALUE | MW_KIND_OBJECT | MW_KIND_ENUM);
         let mut name = name.to_owned();
         while !self.taken.insert(name.clone()) && !exported {
             name.push('\'');
@@ -105,6 +111,7 @@ impl Description {
             type_name: leak_text(&field.type_name),
             offset: field.offset,
             flags: field.flags,
+            value: field.value,
             doc: leak_text(field.doc),
         };
         let fields = fields(self).into_iter().map(lower).collect::<Vec<_>>().leak();

@@ -29,7 +29,7 @@ pub unsafe trait Layout: Sized + 'static {
 }
 
 /// Describes a standard type, whose layout follows from the compiler and from the types it holds.
-fn standard<T: 'static>(description: &mut Description, name: &str, parts: Vec<String>) -> String {
+pub(crate) fn standard<T: 'static>(description: &mut Description, name: &str, parts: Vec<String>) -> String {
     let fields = parts.into_iter().enumerate().map(|(index, part)| FieldInfo::private(index, part, 0)).collect();
     description.define::<T>(name, MW_KIND_INTERNAL, COMPILER, "", None, |_| fields)
 }

@@ -30,12 +30,14 @@
 
 pub mod abi;
 mod describe;
+mod enums;
 mod export;
 mod field;
 mod layout;
 mod marshal;
 mod thunk;
 
+pub use enums::Flags;
 pub use layout::Layout;
 pub use moonwire_plugin_macros::{Layout, module};
 
@@ -46,8 +48,9 @@ pub const C_HEADER: &str = include_str!("../include/moonwire_plugin.h");
 #[doc(hidden)]
 pub mod __private {
     pub use crate::describe::{Description, Entry, FieldInfo, Icall, Signature};
+    pub use crate::enums::Enumeration;
     pub use crate::export::WriteBack;
-    pub use crate::field::Field;
+    pub use crate::field::{Field, Indirect, expose_indirect};
     pub use crate::layout::{COMPILER, Known, Probe, Unknown};
     pub use crate::marshal::{Param, Reply, Return};
     pub use crate::thunk::{drop_thunk, forward_panics, guard, init_thunk};

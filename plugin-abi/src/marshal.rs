@@ -13,7 +13,7 @@ use crate::describe::Signature;
 /// `hold` may rely only on what the host checks for a parameter with this `TYPE_NAME` and these `FLAGS`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed from Lua",
-    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module or an `Option`, \
+    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct or enum of this module or an `Option`, \
             or make the function `pub(crate)` to keep it from Lua"
 )]
 pub unsafe trait Param {
@@ -102,7 +102,7 @@ impl Reply {
 /// When `give` returns `MW_OK`, it has written exactly the results that `describe` lists.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be returned to Lua",
-    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct of this module, a tuple, an `Option` or a `Result`, \
+    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct or enum of this module, a tuple, an `Option` or a `Result`, \
             or make the function `pub(crate)` to keep it from Lua"
 )]
 pub unsafe trait Return {

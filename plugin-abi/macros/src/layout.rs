@@ -12,6 +12,7 @@ use crate::attributes;
 pub enum Kind {
     Value,
     Object,
+    Enum,
     State,
     Internal,
 }
@@ -35,17 +36,19 @@ pub fn implement(item: &DeriveInput, kind: Kind) -> syn::Result<TokenStream> {
     let (ident, name) = (&item.ident, item.ident.unraw().to_string());
     let (layout, fields): (_, Vec<_>) = match &item.data {
         Data::Struct(data) => (quote!(""), struct_fields(&name, &data.fields, kind).collect()),
+        Data::Enum(data) if kind == Kind::Enum => (enum_layout(item, data).0, enum_members(data)?),
         Data::Enum(data) => enum_layout(item, data),
         Data::Union(data) => return Err(syn::Error::new(data.union_token.span, "a union has no one layout")),
     };
     let abi_kind = match kind {
         Kind::Value => quote!(MW_KIND_VALUE),
         Kind::Object => quote!(MW_KIND_OBJECT),
+        Kind::Enum => quote!(MW_KIND_ENUM),
         Kind::State | Kind::Internal => quote!(MW_KIND_INTERNAL),
     };
     let drop = match kind {
         Kind::Object | Kind::State => quote!(::core::option::Option::Some(__sdk::drop_thunk::<Self>)),
-        Kind::Value | Kind::Internal => quote!(::core::option::Option::None),
+        Kind::Value | Kind::Enum | Kind::Internal => quote!(::core::option::Option::None),
     };
     let (doc, cfg) = (attributes::doc(&item.attrs), attributes::named(&item.attrs, "cfg"));
     Ok(quote! {
@@ -83,6 +86,21 @@ fn enum_layout(item: &DeriveInput, data: &DataEnum) -> (TokenStream, Vec<TokenSt
         }
     }
     (quote!(&[::std::format!("{}{}", __sdk::COMPILER, #repr), #(#words),*].join(" ")), fields)
+}
+
+fn enum_members(data: &DataEnum) -> syn::Result<Vec<TokenStream>> {
+    let member = |variant: &syn::Variant| {
+        if !matches!(variant.fields, Fields::Unit) {
+            return Err(syn::Error::new_spanned(
+                variant,
+                "Lua sees an enum as a number, so its variants have no fields: make the enum `pub(crate)`",
+            ));
+        }
+        let (ident, name) = (&variant.ident, variant.ident.unraw().to_string());
+        let (doc, cfg) = (attributes::doc(&variant.attrs), attributes::named(&variant.attrs, "cfg"));
+        Ok(quote!(#cfg __sdk::FieldInfo::member(#name, Self::#ident as i64, #doc)))
+    };
+    data.variants.iter().map(member).collect()
 }
 
 fn struct_fields(owner: &str, fields: &Fields, kind: Kind) -> impl Iterator<Item = TokenStream> {

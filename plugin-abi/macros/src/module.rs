@@ -39,6 +39,12 @@ pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
             reserve.push(quote!(description.reserve(#name);));
             let members = members(item, *kind, items, state)?;
             describe.push(quote!(#cfg { #listed; #members }));
+        } else if let (Kind::Enum, Data::Enum(data)) = (kind, &item.data) {
+            let variants = data.variants.iter().map(|variant| &variant.ident);
+            let cfgs = data.variants.iter().map(|variant| attributes::named(&variant.attrs, "cfg"));
+            impls.push(quote!(#cfg ::moonwire_plugin::__export_enum!(#ident #name #(#cfgs #variants)*);));
+            reserve.push(quote!(description.reserve(#name);));
+            describe.push(quote!(#cfg { #listed; }));
         } else if *kind == Kind::State {
             let init = quote!(::core::option::Option::Some(::moonwire_plugin::__private::init_thunk::<#ident>));
             describe.push(quote!(#cfg { let name = #listed; description.state(name, #init); }));
@@ -56,7 +62,6 @@ pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
                 describe.push(constant(&item.attrs, &item.ident, &item.ty, None)?)
             }
             Item::Static(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "a static")),
-            Item::Enum(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "an enum")),
             Item::Use(item) if is_public(&item.vis) => {
                 return Err(syn::Error::new_spanned(item, "a `use` cannot be exported to Lua: make it `pub(crate)`"));
             }
@@ -171,6 +176,7 @@ fn classify(items: &mut [Item]) -> syn::Result<Vec<(DeriveInput, Kind)>> {
                     attributes::lists(&item.attrs, "repr", "C") && implements(&item.attrs, &item.ident, "Copy", items);
                 Some((item.clone().into(), if is_plain { Kind::Value } else { Kind::Object }))
             }
+            Item::Enum(item) if is_public(&item.vis) => Some((item.clone().into(), Kind::Enum)),
             other => describable(other).map(|input| (input, Kind::Internal)),
         });
     }

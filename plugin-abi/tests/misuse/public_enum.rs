@@ -1,6 +1,8 @@
 #[moonwire_plugin::module]
 mod plugin {
-    pub enum Mood {}
+    pub enum Mood {
+        Cross(u8),
+    }
 }
 
 fn main() {}

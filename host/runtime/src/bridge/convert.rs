@@ -1,5 +1,7 @@
 //! The rules by which a Lua value fits a native type. Arguments and fields, fast paths and slow, all use these.
 
+use std::collections::BTreeSet;
+
 use moonwire_vm::Slot;
 
 use crate::plugins::model::Basic;
@@ -16,6 +18,39 @@ impl Bounds {
     pub fn of(basic: Basic) -> Self {
         let (least, greatest) = basic.range().unwrap_or_default();
         Self { least, span: greatest.wrapping_sub(least) as u64 }
+    }
+}
+
+/// The integers that an enum takes.
+pub enum Choices {
+    /// In order.
+    Members(Box<[i64]>),
+    Bits(i64),
+}
+
+impl Choices {
+    pub fn new(members: &[(String, i64)], is_combined: bool) -> Self {
+        let numbers: BTreeSet<_> = members.iter().map(|(_, number)| *number).collect();
+        if is_combined {
+            Self::Bits(numbers.iter().fold(0, |bits, number| bits | number))
+        } else {
+            Self::Members(numbers.into_iter().collect())
+        }
+    }
+
+    /// The same as bounds, if they have no gap.
+    pub fn bounds(&self) -> Option<Bounds> {
+        let Self::Members(numbers) = self else { return None };
+        let (least, greatest) = (*numbers.first()?, *numbers.last()?);
+        Some(Bounds { least, span: greatest.abs_diff(least) }).filter(|it| it.span == numbers.len() as u64 - 1)
+    }
+
+    #[inline(always)]
+    pub fn take(&self, value: &Slot) -> Option<i64> {
+        integer(value, Bounds::of(Basic::I64)).filter(|number| match self {
+            Self::Members(numbers) => numbers.binary_search(number).is_ok(),
+            Self::Bits(bits) => number & !bits == 0,
+        })
     }
 }
 

@@ -49,6 +49,7 @@ struct BoundModule {
     namespace: Namespace,
     icalls: FxHashMap<Name, Bound>,
     classes: FxHashMap<String, BoundClass>,
+    enums: FxHashMap<String, Namespace>,
 }
 
 pub struct Dispatch {
@@ -111,12 +112,18 @@ impl Dispatch {
                 namespace: self.namespace(vm, &module.name, false)?,
                 icalls: FxHashMap::default(),
                 classes: FxHashMap::default(),
+                enums: FxHashMap::default(),
             };
             modules.insert(module.name.clone(), bound);
         }
         let bound = modules.get_mut(&module.name).expect("it is there by now");
         let class = |ty: &Type| ty.is_exported().then(|| self.class(vm, bound, module, ty)).transpose();
         let by_type = module.types.iter().map(class).collect::<mlua::Result<_>>()?;
+        for ty in module.types.iter().filter(|ty| ty.kind == TypeKind::Enum) {
+            if !bound.enums.contains_key(&ty.name) {
+                bound.enums.insert(ty.name.clone(), self.namespace(vm, &format!("{}.{}", module.name, ty.name), true)?);
+            }
+        }
         let binding = Binding { by_type, state, outbox: &self.outbox, classes: &self.classes };
         let records = records(module, &binding, |name| bound.icalls.contains_key(name));
         for (name, record) in &records {
@@ -271,6 +278,10 @@ impl BoundModule {
     /// Puts what the version has into the module's and the classes' tables, and takes out what it lacks.
     fn fill_tables(&self, module: &Module, records: &FxHashMap<Name, Rc<Record>>) -> mlua::Result<()> {
         let exported: FxHashSet<_> = module.types.iter().filter(|ty| ty.is_exported()).map(|ty| &ty.name).collect();
+        for (name, namespace) in &self.enums {
+            namespace.table.clear()?;
+            self.namespace.table.raw_set(name.as_str(), mlua::Nil)?;
+        }
         // Removals first, because a class and a function may have had the same name in turn.
         for present in [false, true] {
             for (name, bound) in self.classes.iter().filter(|(name, _)| exported.contains(name) == present) {
@@ -291,6 +302,11 @@ impl BoundModule {
                     _ => {}
                 }
             }
+        }
+        for ty in module.types.iter().filter(|ty| ty.kind == TypeKind::Enum) {
+            let table = &self.enums[&ty.name].table;
+            ty.members.iter().try_for_each(|(name, number)| table.raw_set(name.as_str(), *number))?;
+            self.namespace.table.raw_set(ty.name.as_str(), table)?;
         }
         Ok(())
     }

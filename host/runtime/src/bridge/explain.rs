@@ -86,8 +86,12 @@ pub fn argument(frame: Frame, record: &Record, index: usize) -> String {
     };
     let fault = match (param.ty, &record.params[index].class) {
         (TypeRef::Basic(basic), _) => not_basic(basic, value, classes(record)),
-        (_, class) => {
-            let class = class.as_ref().expect("a named parameter has a class");
+        (ty, None) => {
+            let (wanted, name) =
+                (if param.is_combined { "a combination of members" } else { "a member" }, record.module.type_name(ty));
+            format!("must be {wanted} of {}.{name}, got {}", record.module.name, describe(value, classes(record)))
+        }
+        (_, Some(class)) => {
             let instance = value.and_then(Slot::native);
             match instance.and_then(|instance| unusable(class, instance, param.usage, Some(classes(record)))) {
                 Some(state) => format!("is {state}"),

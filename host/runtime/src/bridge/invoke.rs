@@ -9,7 +9,7 @@ use super::class::Header;
 use super::convert;
 use super::explain;
 use super::record::{
-    BOOL, BYTES, CONSUMED, FLOAT, INTEGER, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE,
+    BOOL, BYTES, CHOICE, CONSUMED, FLOAT, INTEGER, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE,
 };
 use crate::plugins::host;
 use crate::plugins::model::Use;
@@ -62,6 +62,7 @@ fn take<P: Shapes>(
         match shape {
             INTEGER => (*slot).i = convert::integer(value, param.bounds)?,
             FLOAT => (*slot).f = convert::float(value, param.float_limit)?,
+            CHOICE => (*slot).i = param.choices.as_ref()?.take(value)?,
             BOOL => (*slot).i = value.boolean()?.into(),
             TEXT | BYTES => {
                 let bytes = value

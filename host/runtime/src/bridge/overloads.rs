@@ -2,7 +2,7 @@
 
 use moonwire_vm::{Frame, Gate, Outcome, Slot, Thread};
 
-use super::record::{BOOL, BYTES, FLOAT, INTEGER, Passage, Record, TEXT};
+use super::record::{BOOL, BYTES, CHOICE, FLOAT, INTEGER, Passage, Record, TEXT};
 use super::{convert, explain};
 
 /// Whether `value` must change between integer and float for `param`, or `None` if its type does not fit.
@@ -13,6 +13,7 @@ fn converts(param: &Passage, value: &Slot) -> Option<bool> {
         _ if param.is_optional && value.is_nil() => Some(false),
         INTEGER => convert::integer(value, param.bounds).map(|_| value.integer().is_none()),
         FLOAT => convert::float(value, param.float_limit).map(|_| value.float().is_none()),
+        CHOICE => param.choices.as_ref()?.take(value).map(|_| value.integer().is_none()),
         BOOL => value.boolean().map(|_| false),
         TEXT | BYTES => value.string().filter(|string| param.shape == BYTES || string.is_utf8()).map(|_| false),
         _ => value.native().filter(|instance| param.is_class_of(*instance)).map(|_| false),

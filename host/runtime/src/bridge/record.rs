@@ -8,10 +8,10 @@ use std::sync::Arc;
 use moonwire_vm::{Bridge, Gate, Native};
 
 use super::class::{Class, Mould, TEMPORARY};
-use super::convert::{Bounds, float_limit};
+use super::convert::{Bounds, Choices, float_limit};
 use super::table::Classes;
 use crate::plugins::host::{Context, Outbox};
-use crate::plugins::model::{Basic, Icall, Module, Thunk, TypeRef, Use};
+use crate::plugins::model::{Basic, Icall, Module, Param, Thunk, TypeRef, Use};
 use crate::plugins::state::State;
 
 /// How a parameter or result crosses. They are numbers so that a bridge can be made for a list of them.
@@ -27,13 +27,15 @@ pub const BOOL: Shape = 6;
 pub const OBJECT_MUT: Shape = 7;
 /// An object that the thunk takes over.
 pub const CONSUMED: Shape = 8;
+/// An enum whose numbers have gaps, or flags. Any other enum is an integer with bounds.
+pub const CHOICE: Shape = 9;
 /// In a bridge's list: look at the record.
-pub const ANY: Shape = 9;
+pub const ANY: Shape = 10;
 /// In a bridge's list: there is none in this position.
-pub const NONE: Shape = 10;
+pub const NONE: Shape = 11;
 
 /// A parameter or a result. Each shape uses some of the members.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Passage {
     pub shape: Shape,
     pub is_optional: bool,
@@ -42,6 +44,7 @@ pub struct Passage {
     pub tag_mask: u32,
     pub bounds: Bounds,
     pub float_limit: f64,
+    pub choices: Option<Rc<Choices>>,
     pub class: Option<Rc<Class>>,
     /// A copy of the class's, which saves following a pointer.
     pub mould: Option<Mould>,
@@ -56,8 +59,7 @@ pub struct Passages {
 impl FromIterator<Passage> for Passages {
     fn from_iter<I: IntoIterator<Item = Passage>>(passages: I) -> Self {
         let all: Box<[_]> = passages.into_iter().collect();
-        let unused = || Passage::new(TypeRef::Basic(Basic::Bool), Use::Reads, false, &[]);
-        Self { first: [0, 1, 2].map(|index| all.get(index).cloned().unwrap_or_else(unused)), all }
+        Self { first: [0, 1, 2].map(|index| all.get(index).cloned().unwrap_or_default()), all }
     }
 }
 
@@ -83,11 +85,21 @@ impl Passage {
         self.class.is_some() && instance.tag() & !TEMPORARY == self.tag
     }
 
-    /// `classes` has an entry for each type of the module.
-    fn new(ty: TypeRef, usage: Use, is_optional: bool, classes: &[Option<Rc<Class>>]) -> Self {
+    fn param(param: &Param, module: &Module, binding: &Binding) -> Self {
+        let passage = Self::new(param, param.usage, &binding.by_type);
+        let Some(ty) = module.enumeration(param.ty) else { return passage };
+        let choices = Choices::new(&ty.members, param.is_combined);
+        match choices.bounds() {
+            Some(bounds) => Self { bounds, ..passage },
+            None => Self { shape: CHOICE, choices: Some(Rc::new(choices)), ..passage },
+        }
+    }
+
+    /// `classes` has an entry for each type of the module. A named type with none is an enum.
+    fn new(&Param { ty, is_optional, .. }: &Param, usage: Use, classes: &[Option<Rc<Class>>]) -> Self {
         let (basic, class) = match ty {
             TypeRef::Basic(basic) => (basic, None),
-            TypeRef::Named(index) => (Basic::Bool, classes[index].clone()),
+            TypeRef::Named(index) => (Basic::I64, classes[index].clone()),
         };
         let shape = match (&class, basic) {
             (Some(class), _) if class.is_object && usage == Use::Consumes => CONSUMED,
@@ -109,6 +121,7 @@ impl Passage {
             tag_mask,
             bounds: Bounds::of(basic),
             float_limit: float_limit(basic),
+            choices: None,
             mould: class.as_ref().map(|class| class.mould),
             class,
         }
@@ -141,16 +154,8 @@ impl Record {
         Self {
             gate: Gate { bridge },
             thunk: icall.thunk,
-            params: icall
-                .params
-                .iter()
-                .map(|param| Passage::new(param.ty, param.usage, param.is_optional, &binding.by_type))
-                .collect(),
-            results: icall
-                .results
-                .iter()
-                .map(|it| Passage::new(it.ty, Use::Reads, it.is_optional, &binding.by_type))
-                .collect(),
+            params: icall.params.iter().map(|param| Passage::param(param, module, binding)).collect(),
+            results: icall.results.iter().map(|it| Passage::new(it, Use::Reads, &binding.by_type)).collect(),
             context: Context::new(binding.outbox, State::address(binding.state), icall.data),
             shaped: bridge,
             state: binding.state.cloned().zip(icall.state),

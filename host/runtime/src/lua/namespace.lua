@@ -26,7 +26,7 @@ function metatable.__newindex(self, key, value)
   elseif getters[key] then
     error(("%s.%s: it is read-only"):format(name, key), 2)
   elseif is_class then
-    error(("%s.%s: a native class has no such member to assign to"):format(name, tostring(key)), 2)
+    error(("%s.%s: a native type has no such member to assign to"):format(name, tostring(key)), 2)
   else
     rawset(self, key, value)
   end

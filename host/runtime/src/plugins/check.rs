@@ -20,7 +20,7 @@ pub fn check(module: &Module) -> Result<()> {
     let (mut roles, mut overloads) = (FxHashMap::default(), FxHashSet::default());
     for (index, ty) in module.types.iter().enumerate() {
         check_type(module, ty).map_err(|fault| format!("`{}`: {fault}", ty.name))?;
-        roles.extend(ty.is_exported().then_some(((None, &ty.name), None)));
+        roles.extend((ty.is_exported() || ty.kind == TypeKind::Enum).then_some(((None, &ty.name), None)));
         roles.extend(ty.fields.iter().filter(|field| field.is_public).map(|field| ((Some(index), &field.name), None)));
     }
     for (index, hook) in module.hooks.iter().enumerate() {
@@ -46,6 +46,11 @@ pub fn check(module: &Module) -> Result<()> {
 }
 
 fn check_type(module: &Module, ty: &Type) -> Result<()> {
+    if ty.kind == TypeKind::Enum {
+        let mut names = FxHashSet::default();
+        let repeated = ty.members.iter().find(|(name, _)| !names.insert(name));
+        return repeated.map_or(Ok(()), |(name, _)| Err(format!("two members are called `{name}`")));
+    }
     let max_align = if ty.kind == TypeKind::Value { Native::ALIGN } else { MAX_ALIGN };
     ensure(ty.align.is_power_of_two() && ty.align <= max_align, || {
         format!("its alignment is {}, and must be a power of two up to {max_align}", ty.align)
@@ -66,8 +71,9 @@ fn check_type(module: &Module, ty: &Type) -> Result<()> {
 }
 
 fn check_icall(module: &Module, icall: &Icall) -> Result<()> {
-    let types = icall.params.iter().chain(&icall.results).map(|param| param.ty).chain(icall.owner.map(TypeRef::Named));
-    for ty in types {
+    let passed =
+        icall.params.iter().chain(&icall.results).map(|param| param.ty).filter(|ty| module.enumeration(*ty).is_none());
+    for ty in passed.chain(icall.owner.map(TypeRef::Named)) {
         let is_hidden = matches!(ty, TypeRef::Named(index) if !module.types[index].is_exported());
         ensure(!is_hidden, || format!("`{}` is neither a value nor an object", module.type_name(ty)))?;
     }

@@ -114,6 +114,7 @@ impl Reader {
             MW_KIND_OBJECT => TypeKind::Object,
             MW_KIND_INTERNAL => TypeKind::Internal,
             MW_KIND_OPAQUE => TypeKind::Opaque,
+            MW_KIND_ENUM => TypeKind::Enum,
             other => return Err(format!("{other} is no kind of type")),
         };
         let field = |raw: &mw_field| {
@@ -124,9 +125,12 @@ impl Reader {
             })
         };
         let fields = self.array(raw.fields, raw.field_count, self.abi.field_size, MAX_ENTRIES, "fields")?;
-        let (fields, layout) =
-            (fields.iter().map(field).collect::<Result<_>>()?, self.text(raw.layout).unwrap_or_default());
-        Ok(Type { name, kind, size: raw.size, align: raw.align, fields, layout, drop: raw.drop })
+        let member = |raw: &mw_field| Ok((self.name(raw.name, "a member")?, raw.value));
+        let (members, fields) = fields.split_at(if kind == TypeKind::Enum { fields.len() } else { 0 });
+        let (members, fields) =
+            (members.iter().map(member).collect::<Result<_>>()?, fields.iter().map(field).collect::<Result<_>>()?);
+        let layout = self.text(raw.layout).unwrap_or_default();
+        Ok(Type { name, kind, size: raw.size, align: raw.align, fields, members, layout, drop: raw.drop })
     }
 
     fn icall(&self, name: String, raw: &mw_icall) -> Result<Icall> {
@@ -152,6 +156,7 @@ impl Reader {
                 ty: self.type_ref(raw.type_name)?,
                 usage: usage.unwrap_or(Use::Reads),
                 is_optional: raw.flags & MW_PARAM_OPTIONAL != 0,
+                is_combined: raw.flags & MW_PARAM_COMBINED != 0,
             })
         };
         let params = self.array(raw.params, raw.param_count, self.abi.param_size, MW_MAX_PARAMS, "parameters")?;

@@ -1,6 +1,6 @@
 //! Decides whether new code may run on memory that old code laid out.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::model::{Module, Type, TypeKind, TypeRef};
 
@@ -42,6 +42,18 @@ pub fn compare(
     Ok(())
 }
 
+/// Scripts hold an enum's numbers, so each must keep its meaning. A member may come, go, or get another name.
+pub fn compare_enums(before: &Type, after: &Type) -> Result<(), String> {
+    let numbers: FxHashMap<_, _> = after.members.iter().map(|(name, number)| (name, *number)).collect();
+    let moved = before.members.iter().find(|(name, was)| numbers.get(name).is_some_and(|is| is != was));
+    moved.map_or(Ok(()), |(name, was)| {
+        Err(format!(
+            "{}.{name} was {was} and is {}, and scripts may hold the old number; undo that, or start the program again",
+            before.name, numbers[name]
+        ))
+    })
+}
+
 fn difference(old: &Module, before: &Type, new: &Module, after: &Type) -> Option<String> {
     let name = &before.name;
     if *name != after.name {
@@ -67,6 +79,9 @@ fn difference(old: &Module, before: &Type, new: &Module, after: &Type) -> Option
             "{name} was {} bytes aligned to {}, and is {} aligned to {}",
             before.size, before.align, after.size, after.align
         ));
+    }
+    if before.members != after.members {
+        return Some(format!("the members of {name} changed"));
     }
     if before.kind != after.kind {
         return Some(format!("{name} was of the kind {:?} and is of the kind {:?}", before.kind, after.kind));

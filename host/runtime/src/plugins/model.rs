@@ -91,6 +91,7 @@ pub enum TypeKind {
     Object,
     Internal,
     Opaque,
+    Enum,
 }
 
 pub struct Field {
@@ -107,11 +108,14 @@ pub struct Type {
     pub size: usize,
     pub align: usize,
     pub fields: Vec<Field>,
+    /// An enum's names and numbers.
+    pub members: Vec<(String, i64)>,
     pub layout: String,
     pub drop: Option<Thunk>,
 }
 
 impl Type {
+    /// Whether it is a class in Lua.
     pub fn is_exported(&self) -> bool {
         matches!(self.kind, TypeKind::Value | TypeKind::Object)
     }
@@ -131,6 +135,8 @@ pub struct Param {
     pub ty: TypeRef,
     pub usage: Use,
     pub is_optional: bool,
+    /// For an enum: whether it is any combination of the members.
+    pub is_combined: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -189,6 +195,11 @@ impl Module {
             TypeRef::Basic(basic) => basic.name(),
             TypeRef::Named(index) => &self.types[index].name,
         }
+    }
+
+    pub fn enumeration(&self, ty: TypeRef) -> Option<&Type> {
+        let TypeRef::Named(index) = ty else { return None };
+        Some(&self.types[index]).filter(|ty| ty.kind == TypeKind::Enum)
     }
 
     /// The icall as a script writes it: `geometry.dot`, `geometry.Body:step`.

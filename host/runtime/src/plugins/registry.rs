@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::host::{Context, Outbox};
 use super::layout;
-use super::model::Module;
+use super::model::{Module, Type, TypeKind};
 use super::state::State;
 
 /// The running version of a plugin.
@@ -67,6 +67,7 @@ type Described = (Arc<Module>, usize);
 #[derive(Default)]
 struct Legacy {
     types: FxHashMap<String, Described>,
+    enums: FxHashMap<String, Described>,
     state: Option<(Described, Rc<State>)>,
 }
 
@@ -113,6 +114,9 @@ impl Registry {
                     layout::compare(old, *old_index, &module, index, || is_live(&ty.name))?;
                 }
             }
+            for (ty, (old, old_index)) in module.types.iter().filter_map(|ty| Some((ty, legacy.enums.get(&ty.name)?))) {
+                layout::compare_enums(&old.types[*old_index], ty)?;
+            }
             if let (Some(((old, old_index), _)), Some((index, _))) = (&legacy.state, module.state) {
                 layout::compare(old, *old_index, &module, index, || true)?;
             }
@@ -147,8 +151,9 @@ impl Registry {
     pub fn commit(&mut self, Admitted { plugin, state }: Admitted) {
         let module = &plugin.module;
         let legacy = self.legacies.entry(module.name.clone()).or_default();
-        let exported = module.types.iter().enumerate().filter(|(_, ty)| ty.is_exported());
-        legacy.types.extend(exported.map(|(index, ty)| (ty.name.clone(), (module.clone(), index))));
+        let described = |(index, ty): (usize, &Type)| (ty.name.clone(), (module.clone(), index));
+        legacy.types.extend(module.types.iter().enumerate().filter(|(_, ty)| ty.is_exported()).map(described));
+        legacy.enums.extend(module.types.iter().enumerate().filter(|(_, ty)| ty.kind == TypeKind::Enum).map(described));
         if let (Some(state), Some((ty, _))) = (state, module.state) {
             state.drop.set(module.types[ty].drop);
             legacy.state = Some(((module.clone(), ty), state));

@@ -18,7 +18,8 @@ THUNK(mile) { AT(results[0]) = 1609; return MW_OK; }
 THUNK(whole) { results[0].i = AT(args[0]); if (AT(args[0]) < 0) results[0].words[1] = MW_ABSENT; return MW_OK; }
 static const mw_param M[] = {{.type_name = "M"}, {.type_name = "M"}};
 static const mw_param FLOAT = {.type_name = "f64", .flags = MW_PARAM_OPTIONAL}, INTEGER = {.type_name = "i64", .flags = MW_PARAM_OPTIONAL};
-static const mw_type TYPE = {.name = "M", .size = 8, .align = 8};
+static const mw_field SIGNS[] = {{.name = "Minus", .value = -1}, {.name = "Plus", .value = 1}};
+static const mw_type TYPES[] = {{.name = "M", .size = 8, .align = 8}, {.name = "Sign", .kind = MW_KIND_ENUM, .fields = SIGNS, .field_count = 2}};
 #define ICALL(NAME, ROLE, THUNK, PARAMS, COUNT, RESULT) \
   {.name = NAME, .owner = "M", .role = ROLE, .thunk = THUNK, .params = PARAMS, .param_count = COUNT, .results = RESULT, .result_count = 1}
 static const mw_icall ICALLS[] = {
@@ -26,7 +27,7 @@ static const mw_icall ICALLS[] = {
   ICALL("__add", MW_ROLE_OPERATOR, add, M, 2, M), ICALL("__len", MW_ROLE_OPERATOR, whole, M, 1, &INTEGER),
   ICALL("MILE", MW_ROLE_STATIC_GETTER, mile, 0, 0, M),
 };
-static mw_module MODULE = {.abi = MW_ABI, .name = "metres", .types = &TYPE, .type_count = 1, .icalls = ICALLS, .icall_count = MW_COUNT(ICALLS)};
+static mw_module MODULE = {.abi = MW_ABI, .name = "metres", .types = TYPES, .type_count = 2, .icalls = ICALLS, .icall_count = MW_COUNT(ICALLS)};
 MW_EXPORT const mw_module *moonwire_plugin_entry(const mw_host *host) { return &MODULE; }
 "#;
 
@@ -60,9 +61,23 @@ fn they_follow_a_swap() {
 }
 
 #[test]
+fn an_enum_may_gain_members_but_keeps_its_numbers() {
+    let source = "#[moonwire_plugin::module] mod moods { pub enum Mood { Calm, Cross } pub fn number(mood: Mood) -> i32 { mood as i32 } }";
+    let rig = Rig::with_plugins(&[("moods", &rust_plugin(source))]);
+    let with = |members| swap(&rig, "moods", &rust_plugin(&edited(source, "Calm, Cross", members)));
+    rig.run("m = require 'moods' Mood = m.Mood");
+    assert_has(&with("Glad, Calm, Cross").unwrap_err(), "Mood.Calm was 0 and is 1");
+    with("Cross = 1, Glad").unwrap();
+    assert_eq!(rig.eval::<i32>("assert(m.Mood == Mood and not Mood.Calm) return m.number(Mood.Glad)"), 2);
+    assert_has(&rig.error("m.number(0)"), "must be a member of moods.Mood");
+    assert_has(&rig.error("Mood.Calm = 0"), "no such member");
+}
+
+#[test]
 fn the_abi_alone_gives_the_same() {
     let rig = Rig::with_plugins(&[("metres", &c_plugin(METRES))]);
-    let seen: (i64, Option<i64>) = rig.eval("local M = require('metres').M return #(M() + M(10) + M(M.MILE)), #M(-1)");
+    let seen: (i64, Option<i64>) =
+        rig.eval("local M = require('metres').M return #(M() + M(10) + M(M.MILE)), #M(require('metres').Sign.Minus)");
     assert_eq!(seen, (1620, None));
     for (old, new, reason) in [
         ("\"__add\"", "\"__gc\"", "there is no such operator"),
