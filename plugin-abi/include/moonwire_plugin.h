@@ -60,6 +60,10 @@ struct mw_call;
 // This argument of an enum type is flags: it may have any of the bits that the members have.
 #define MW_PARAM_COMBINED 8
 
+// This argument or result is a Lua list of the type, which is a number type, "bool" or a value. It crosses as a copy:
+// `mw_slot.text` has its first item and its count of items, and the lifetimes of text. Only an argument is aligned.
+#define MW_PARAM_ARRAY 16
+
 // The thunk reads the state. The host refuses the call while one that writes it is running.
 #define MW_ICALL_READS_STATE 1
 

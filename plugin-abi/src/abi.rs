@@ -118,6 +118,9 @@ pub const MW_PARAM_CONSUMED: u32 = 2;
 pub const MW_PARAM_OPTIONAL: u32 = 4;
 /// This argument of an enum type is flags: it may have any of the bits that the members have.
 pub const MW_PARAM_COMBINED: u32 = 8;
+/// This argument or result is a Lua list of the type, which is a number type, "bool" or a value. It crosses as a copy:
+/// `mw_slot.text` has its first item and its count of items, and the lifetimes of text. Only an argument is aligned.
+pub const MW_PARAM_ARRAY: u32 = 16;
 
 /// A parameter or a result.
 #[repr(C)]

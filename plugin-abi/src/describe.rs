@@ -31,9 +31,9 @@ impl Signature {
         self.results.push(mw_param { name: ptr::null(), type_name: leak_text(type_name), flags: 0 });
     }
 
-    /// Makes the last `count` results optional.
-    pub(crate) fn allow_nil(&mut self, count: usize) {
-        self.results.iter_mut().rev().take(count).for_each(|result| result.flags |= MW_PARAM_OPTIONAL);
+    /// Sets `MW_PARAM_*` bits in the last `count` results.
+    pub(crate) fn mark_results(&mut self, count: usize, flags: u32) {
+        self.results.iter_mut().rev().take(count).for_each(|result| result.flags |= flags);
     }
 }
 

@@ -39,6 +39,7 @@ macro_rules! __export {
             $crate::__private::WriteBack<$type>, &'a mut $type,
             |p: $type| $crate::__private::WriteBack::new(p), |held| &mut held.copy);
         unsafe impl $crate::__private::Field for $type {}
+        unsafe impl $crate::__private::Element for $type {}
         const _: () = ::core::assert!(::core::mem::align_of::<$type>() <= 16, "a value is aligned to at most 16");
     };
     (object $type:ident $name:literal) => {

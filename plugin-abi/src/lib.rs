@@ -29,6 +29,7 @@
 //! ```
 
 pub mod abi;
+mod arrays;
 mod describe;
 mod enums;
 mod export;
@@ -47,6 +48,7 @@ pub const C_HEADER: &str = include_str!("../include/moonwire_plugin.h");
 /// What the macros' output refers to. Not for direct use.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::arrays::Element;
     pub use crate::describe::{Description, Entry, FieldInfo, Icall, Signature};
     pub use crate::enums::Enumeration;
     pub use crate::export::WriteBack;

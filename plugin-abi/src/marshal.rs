@@ -13,7 +13,7 @@ use crate::describe::Signature;
 /// `hold` may rely only on what the host checks for a parameter with this `TYPE_NAME` and these `FLAGS`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed from Lua",
-    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct or enum of this module or an `Option`, \
+    note = "use a number, bool, &str, String, a slice, a Vec, a `pub` struct or enum of this module or an `Option`, \
             or make the function `pub(crate)` to keep it from Lua"
 )]
 pub unsafe trait Param {
@@ -70,21 +70,22 @@ impl Reply {
         MW_OK
     }
 
+    /// Gives text, bytes or an array.
     #[inline]
-    fn bytes(&mut self, bytes: &[u8], copy: bool) -> mw_status {
-        let mut start = bytes.as_ptr().cast();
-        if copy {
+    pub(crate) fn items<T: Copy>(&mut self, items: &[T], dies_with_thunk: bool) -> mw_status {
+        let (mut start, size) = (items.as_ptr().cast(), size_of_val(items));
+        if dies_with_thunk || self.copy_borrowed {
             // SAFETY: the call is running, and `scratch` returns that many fresh bytes or null.
             unsafe {
-                let buffer = ((*(*self.call).host).scratch)(self.call, bytes.len());
+                let buffer = ((*(*self.call).host).scratch)(self.call, size);
                 if buffer.is_null() {
                     return self.fail(&"not enough memory for the result");
                 }
-                ptr::copy_nonoverlapping(start, buffer, bytes.len());
+                ptr::copy_nonoverlapping(start, buffer, size);
                 start = buffer.cast_const();
             }
         }
-        self.slot().text = mw_span { ptr: start, len: bytes.len() };
+        self.slot().text = mw_span { ptr: start, len: items.len() };
         MW_OK
     }
 
@@ -102,7 +103,7 @@ impl Reply {
 /// When `give` returns `MW_OK`, it has written exactly the results that `describe` lists.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be returned to Lua",
-    note = "use a number, bool, &str, String, &[u8], Vec<u8>, a `pub` struct or enum of this module, a tuple, an `Option` or a `Result`, \
+    note = "use a number, bool, &str, String, a slice, a Vec, a `pub` struct or enum of this module, a tuple, an `Option` or a `Result`, \
             or make the function `pub(crate)` to keep it from Lua"
 )]
 pub unsafe trait Return {
@@ -221,7 +222,7 @@ macro_rules! strings {
 
             #[inline]
             fn give(self, reply: &mut Reply) -> mw_status {
-                reply.bytes(self[..].as_ref(), $dies_with_thunk || reply.copy_borrowed)
+                reply.items::<u8>(self[..].as_ref(), $dies_with_thunk)
             }
         }
     };
@@ -286,7 +287,7 @@ unsafe impl<T: Return> Return for Option<T> {
 
     fn describe(signature: &mut Signature) {
         T::describe(signature);
-        signature.allow_nil(T::COUNT);
+        signature.mark_results(T::COUNT, MW_PARAM_OPTIONAL);
     }
 
     #[inline]

@@ -12,6 +12,7 @@
 #include "lfunc.h"
 #include "lopcodes.h"
 #include "lstring.h"
+#include "ltable.h"
 
 /* src/sys.rs mirrors these structs, and compares its offsets with these before a VM starts. */
 const size_t mw_offsets[] = {
@@ -126,6 +127,38 @@ TString *mw_newstring(lua_State *L, const char *bytes, size_t length) {
   /* Lua's own use of the cache would stop comparing at a NUL. */
   if (is_short && text.made != NULL && strlen(getstr(text.made)) == length) *cached = text.made;
   return text.made;
+}
+
+size_t mw_length(Table *list) { return (size_t)luaH_getn(list); }
+
+const TValue *mw_item(Table *list, size_t index) { return luaH_getint(list, (lua_Integer)index + 1); }
+
+typedef struct List {
+  size_t length;
+  Table *made;
+} List;
+
+static void makelist(lua_State *L, void *data) {
+  List *list = data;
+  Table *table = luaH_new(L);
+  sethvalue2s(L, L->top.p++, table);
+  luaH_resizearray(L, table, (unsigned)list->length);
+  list->made = table;
+}
+
+/* Makes a table with room for a list, or returns NULL if memory is out. It needs one free slot. */
+Table *mw_newlist(lua_State *L, size_t length) {
+  List list = {length, NULL};
+  StkId top = L->top.p;
+  if (length <= INT_MAX) luaD_rawrunprotected(L, makelist, &list);
+  L->top.p = top;
+  return list.made;
+}
+
+/* Fills the room that 'mw_newlist' made. */
+void mw_setitem(lua_State *L, Table *list, size_t index, const TValue *item) {
+  setobj2t(L, &list->array[index], item);
+  luaC_barrierback(L, obj2gco(list), item);
 }
 
 /* Whether the instruction that asks for a member was marked by 'mw_marktemporary'. */

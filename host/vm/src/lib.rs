@@ -8,6 +8,7 @@ mod body;
 mod call;
 mod frame;
 mod heap;
+mod list;
 mod pool;
 mod slot;
 mod state;
@@ -17,6 +18,7 @@ pub use body::{Body, Variable};
 pub use call::{Callee, Pusher, ScriptError};
 pub use frame::{Access, Bridge, Frame, Gate, GateSlot, MemberHook, Outcome, Thread};
 pub use heap::HeapMark;
+pub use list::List;
 pub use slot::{Anchored, Native, Slot, Str};
 pub use state::{Vm, check_syntax};
 

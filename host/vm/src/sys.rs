@@ -14,6 +14,7 @@ pub const COLLECTABLE: u8 = 0x40;
 pub const SHORT_STRING: u8 = 0x44;
 pub const LONG_STRING: u8 = 0x54;
 pub const USERDATA: u8 = 0x47;
+pub const TABLE: u8 = 0x45;
 pub const LUA_CLOSURE: u8 = 0x46;
 
 #[repr(C)]
@@ -195,6 +196,10 @@ unsafe extern "C" {
     pub fn mw_emergency(state: *mut State);
     pub fn mw_finalizelater(state: *mut State, native: *mut Udata);
     pub fn mw_newstring(state: *mut State, bytes: *const c_char, len: usize) -> *mut TString;
+    pub fn mw_length(list: *mut c_void) -> usize;
+    pub fn mw_item(list: *mut c_void, index: usize) -> *const TValue;
+    pub fn mw_newlist(state: *mut State, len: usize) -> *mut c_void;
+    pub fn mw_setitem(state: *mut State, list: *mut c_void, index: usize, item: *const TValue);
     pub fn mw_readstemporary(state: *mut State) -> c_int;
     pub fn mw_barrier(state: *mut State, holder: *mut c_void, held: *mut c_void);
     pub fn mw_address(object: *mut GcObject) -> *const c_void;

@@ -4,9 +4,9 @@ use moonwire_plugin::abi::mw_status;
 use moonwire_vm::{Frame, Native, Outcome, Slot};
 
 use super::class::{Class, TEMPORARY, name_hash};
-use super::convert;
-use super::record::Record;
+use super::record::{Passage, Record};
 use super::table::{Classes, Member, Members};
+use super::{arrays, convert};
 use crate::plugins::model::{Basic, Role, TypeRef, Use};
 
 fn with_article(noun: &str) -> String {
@@ -36,6 +36,20 @@ fn not_basic(basic: Basic, value: Option<&Slot>, classes: &Classes) -> String {
 
 fn not_instance(class: &Class, value: Option<&Slot>, classes: &Classes) -> String {
     format!("must be {}, got {}", with_article(&class.name), describe(value, classes))
+}
+
+fn not_array(passage: &Passage, value: Option<&Slot>, classes: &Classes) -> String {
+    let Some(list) = value.and_then(Slot::list) else {
+        return format!("must be a list, got {}", describe(value, classes));
+    };
+    let Some((index, item)) = arrays::misfit(passage, list) else {
+        return "is a list too long for the memory".to_owned();
+    };
+    let fault = match &passage.class {
+        Some(class) => not_instance(class, Some(item), classes),
+        None => not_basic(passage.basic, Some(item), classes),
+    };
+    format!("has an item {} that {fault}", index + 1)
 }
 
 fn describe(value: Option<&Slot>, classes: &Classes) -> String {
@@ -85,6 +99,7 @@ pub fn argument(frame: Frame, record: &Record, index: usize) -> String {
         (position, _) => format!("argument {position} ({})", param.name),
     };
     let fault = match (param.ty, &record.params[index].class) {
+        _ if param.is_array => not_array(&record.params[index], value, classes(record)),
         (TypeRef::Basic(basic), _) => not_basic(basic, value, classes(record)),
         (ty, None) => {
             let (wanted, name) =

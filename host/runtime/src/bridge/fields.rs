@@ -42,23 +42,7 @@ pub unsafe fn get(
             Member::Method(function) => out.set_anchored(*function),
             Member::Scalar { basic, offset, .. } => {
                 let field = memory(instance, is_object, Use::Reads)?.add(*offset as usize);
-                macro_rules! read {
-                    ($type:ty) => {
-                        field.cast::<$type>().read_unaligned().into()
-                    };
-                }
-                match basic {
-                    Basic::F32 => out.set_float(read!(f32)),
-                    Basic::F64 => out.set_float(read!(f64)),
-                    Basic::I8 => out.set_integer(read!(i8)),
-                    Basic::I16 => out.set_integer(read!(i16)),
-                    Basic::I32 => out.set_integer(read!(i32)),
-                    Basic::U8 => out.set_integer(read!(u8)),
-                    Basic::U16 => out.set_integer(read!(u16)),
-                    Basic::U32 => out.set_integer(read!(u32)),
-                    Basic::I64 | Basic::U64 => out.set_integer(read!(i64)),
-                    Basic::Bool | Basic::Text | Basic::Bytes => out.set_boolean(*field != 0),
-                }
+                read_scalar(*basic, field, out);
             }
             _ => return get_value(thread, instance, is_object, member, out),
         }
@@ -96,6 +80,54 @@ pub unsafe fn set(instance: Native, is_object: bool, member: &Member, value: &Sl
             return set_value(instance, is_object, member, value);
         };
         let field = memory(instance, is_object, Use::Writes)?.add(*offset as usize);
+        write_scalar(*basic, field, value)?;
+    }
+    Some(Access::Done)
+}
+
+#[inline(never)]
+unsafe fn set_value(instance: Native, is_object: bool, member: &Member, value: &Slot) -> Option<Access> {
+    let Member::Value { is_writable: true, offset, class, .. } = member else { return None };
+    let value = value.native().filter(|value| value.tag() & !TEMPORARY == class.tag)?;
+    // SAFETY: as in `get`, and the value's tag says that it has the field's size.
+    unsafe { ptr::copy(value.payload(), memory(instance, is_object, Use::Writes)?.add(*offset as usize), class.size) };
+    Some(Access::Done)
+}
+
+/// # Safety
+/// `field` holds a `basic`, which is no string. It may be unaligned.
+#[inline(always)]
+pub unsafe fn read_scalar(basic: Basic, field: *const u8, out: &mut Slot) {
+    // SAFETY: by the contract.
+    unsafe {
+        macro_rules! read {
+            ($type:ty) => {
+                field.cast::<$type>().read_unaligned().into()
+            };
+        }
+        match basic {
+            Basic::F32 => out.set_float(read!(f32)),
+            Basic::F64 => out.set_float(read!(f64)),
+            Basic::I8 => out.set_integer(read!(i8)),
+            Basic::I16 => out.set_integer(read!(i16)),
+            Basic::I32 => out.set_integer(read!(i32)),
+            Basic::U8 => out.set_integer(read!(u8)),
+            Basic::U16 => out.set_integer(read!(u16)),
+            Basic::U32 => out.set_integer(read!(u32)),
+            Basic::I64 | Basic::U64 => out.set_integer(read!(i64)),
+            Basic::Bool | Basic::Text | Basic::Bytes => out.set_boolean(*field != 0),
+        }
+    }
+}
+
+/// Writes `value`, unless it does not fit.
+///
+/// # Safety
+/// `field` has room for a `basic`, which is no string. It may be unaligned.
+#[inline(always)]
+pub unsafe fn write_scalar(basic: Basic, field: *mut u8, value: &Slot) -> Option<()> {
+    // SAFETY: by the contract.
+    unsafe {
         macro_rules! write {
             ($type:ty, $value:expr) => {
                 field.cast::<$type>().write_unaligned($value? as $type)
@@ -115,14 +147,5 @@ pub unsafe fn set(instance: Native, is_object: bool, member: &Member, value: &Sl
             Basic::Bool | Basic::Text | Basic::Bytes => write!(u8, value.boolean()),
         }
     }
-    Some(Access::Done)
-}
-
-#[inline(never)]
-unsafe fn set_value(instance: Native, is_object: bool, member: &Member, value: &Slot) -> Option<Access> {
-    let Member::Value { is_writable: true, offset, class, .. } = member else { return None };
-    let value = value.native().filter(|value| value.tag() & !TEMPORARY == class.tag)?;
-    // SAFETY: as in `get`, and the value's tag says that it has the field's size.
-    unsafe { ptr::copy(value.payload(), memory(instance, is_object, Use::Writes)?.add(*offset as usize), class.size) };
-    Some(Access::Done)
+    Some(())
 }

@@ -5,11 +5,13 @@ use std::mem::MaybeUninit;
 use moonwire_plugin::abi::{MW_ABSENT, MW_OK, mw_slot, mw_span};
 use moonwire_vm::{Frame, Outcome, Slot, Thread};
 
+use super::arrays;
 use super::class::Header;
 use super::convert;
 use super::explain;
 use super::record::{
-    BOOL, BYTES, CHOICE, CONSUMED, FLOAT, INTEGER, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE,
+    ARRAY, BOOL, BYTES, CHOICE, CONSUMED, FLOAT, INTEGER, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT,
+    VALUE,
 };
 use crate::plugins::host;
 use crate::plugins::model::Use;
@@ -141,6 +143,11 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
                     return true;
                 }
             }
+            if P::IS_THOROUGH && shape == ARRAY {
+                let packed = arrays::pack(param, &frame.args()[index], &record.context.outbox);
+                // SAFETY: this writes a member of the slot.
+                return packed.map(|array| unsafe { (*args[index].as_mut_ptr()).text = array }).is_some();
+            }
             // SAFETY: the count is checked above.
             take::<P>(shape, param, unsafe { frame.arg(index) }, &mut args[index], &mut lent[index]).is_some()
         },
@@ -157,7 +164,7 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
     let (thread, count) = (frame.thread, results.count(&record.results));
     let mut out = [const { MaybeUninit::<mw_slot>::uninit() }; RESULTS];
     let has = |shapes: [Shape; 2]| results.until(&record.results, |_, shape, _| !shapes.contains(&shape)).is_some();
-    let (has_text, has_instances) = (has([TEXT, BYTES]), has([VALUE, OBJECT]));
+    let (has_text, has_instances) = (has([TEXT, BYTES]) || (P::IS_THOROUGH && has([ARRAY; 2])), has([VALUE, OBJECT]));
     if P::IS_THOROUGH {
         let optional = out.iter_mut().zip(&*record.results).filter(|(_, result)| result.is_optional);
         optional.for_each(|(slot, _)| _ = slot.write(mw_slot { words: [0; 2] }));
@@ -211,7 +218,10 @@ pub unsafe fn invoke<const PARAMS: usize, const RESULTS: usize, P: Shapes>(
                     if P::IS_THOROUGH && result.is_optional && (*out[index].as_ptr()).words[1] == MW_ABSENT {
                         return slot.set_nil();
                     }
-                    complete &= deliver(thread, shape, result, out[index].as_ptr(), slot);
+                    complete &= match shape {
+                        ARRAY if P::IS_THOROUGH => arrays::unpack(thread, result, (*out[index].as_ptr()).text, slot),
+                        _ => deliver(thread, shape, result, out[index].as_ptr(), slot),
+                    };
                 }
             },
         );

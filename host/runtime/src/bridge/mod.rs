@@ -3,6 +3,7 @@
 //! A call goes from the interpreter (`mw_fastcall`) through a slot of `dispatch` to a bridge of `shapes`, which is
 //! `invoke` made for one shape of signature. A member access goes from the interpreter to `members`.
 
+mod arrays;
 mod class;
 pub mod convert;
 mod dispatch;

@@ -2,8 +2,9 @@
 
 use moonwire_vm::{Frame, Gate, Outcome, Slot, Thread};
 
-use super::record::{BOOL, BYTES, CHOICE, FLOAT, INTEGER, Passage, Record, TEXT};
-use super::{convert, explain};
+use super::record::{ARRAY, BOOL, BYTES, CHOICE, FLOAT, INTEGER, Passage, Record, TEXT};
+use super::{arrays, convert, explain};
+use crate::plugins::model::Basic;
 
 /// Whether `value` must change between integer and float for `param`, or `None` if its type does not fit.
 /// A stale or borrowed instance fits, so that the icall can say what is wrong with it.
@@ -14,6 +15,11 @@ fn converts(param: &Passage, value: &Slot) -> Option<bool> {
         INTEGER => convert::integer(value, param.bounds).map(|_| value.integer().is_none()),
         FLOAT => convert::float(value, param.float_limit).map(|_| value.float().is_none()),
         CHOICE => param.choices.as_ref()?.take(value).map(|_| value.integer().is_none()),
+        ARRAY => {
+            let (list, wants_floats) = (value.list()?, matches!(param.basic, Basic::F32 | Basic::F64));
+            let is_other = |item: &Slot| if wants_floats { item.integer().is_some() } else { item.float().is_some() };
+            arrays::misfit(param, list).is_none().then(|| list.items().any(is_other))
+        }
         BOOL => value.boolean().map(|_| false),
         TEXT | BYTES => value.string().filter(|string| param.shape == BYTES || string.is_utf8()).map(|_| false),
         _ => value.native().filter(|instance| param.is_class_of(*instance)).map(|_| false),

@@ -29,16 +29,20 @@ pub const OBJECT_MUT: Shape = 7;
 pub const CONSUMED: Shape = 8;
 /// An enum whose numbers have gaps, or flags. Any other enum is an integer with bounds.
 pub const CHOICE: Shape = 9;
+/// Only the thorough bridge knows this one.
+pub const ARRAY: Shape = 10;
 /// In a bridge's list: look at the record.
-pub const ANY: Shape = 10;
+pub const ANY: Shape = 11;
 /// In a bridge's list: there is none in this position.
-pub const NONE: Shape = 11;
+pub const NONE: Shape = 12;
 
 /// A parameter or a result. Each shape uses some of the members.
 #[derive(Clone, Default)]
 pub struct Passage {
     pub shape: Shape,
     pub is_optional: bool,
+    /// The type of an array's items, unless they have a class.
+    pub basic: Basic,
     /// An instance fits if its tag, under the mask, is this one. A temporary does not fit where it would be changed.
     pub tag: u32,
     pub tag_mask: u32,
@@ -96,12 +100,13 @@ impl Passage {
     }
 
     /// `classes` has an entry for each type of the module. A named type with none is an enum.
-    fn new(&Param { ty, is_optional, .. }: &Param, usage: Use, classes: &[Option<Rc<Class>>]) -> Self {
+    fn new(&Param { ty, is_optional, is_array, .. }: &Param, usage: Use, classes: &[Option<Rc<Class>>]) -> Self {
         let (basic, class) = match ty {
             TypeRef::Basic(basic) => (basic, None),
             TypeRef::Named(index) => (Basic::I64, classes[index].clone()),
         };
         let shape = match (&class, basic) {
+            _ if is_array => ARRAY,
             (Some(class), _) if class.is_object && usage == Use::Consumes => CONSUMED,
             (Some(class), _) if class.is_object && usage == Use::Writes => OBJECT_MUT,
             (Some(class), _) if class.is_object => OBJECT,
@@ -121,6 +126,7 @@ impl Passage {
             tag_mask,
             bounds: Bounds::of(basic),
             float_limit: float_limit(basic),
+            basic,
             choices: None,
             mould: class.as_ref().map(|class| class.mould),
             class,

@@ -6,7 +6,9 @@ use moonwire_vm::{Bridge, Frame, Gate, Outcome, Slot, Thread};
 
 use super::explain;
 use super::invoke::{Shapes, invoke};
-use super::record::{ANY, FLOAT, INTEGER, NONE, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE};
+use super::record::{
+    ANY, ARRAY, FLOAT, INTEGER, NONE, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE,
+};
 
 /// Up to three shapes, known at compile time.
 #[derive(Clone, Copy)]
@@ -103,6 +105,17 @@ pub unsafe extern "C" fn general(thread: Thread, gate: *const Gate, args: *const
     }
 }
 
+/// Frees the copies of arrays after the call.
+unsafe extern "C" fn with_arrays(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
+    // SAFETY: `general` gets the same call.
+    unsafe {
+        let outbox = &(*gate.cast::<Record>()).context.outbox;
+        let (mark, outcome) = (outbox.mark(), general(thread, gate, args, end));
+        outbox.release(mark);
+        outcome
+    }
+}
+
 /// Borrows the plugin's state, if the icall uses it, around the call.
 unsafe extern "C" fn with_state(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: the record's own bridge gets the same call.
@@ -150,8 +163,14 @@ pub unsafe extern "C" fn disabled(thread: Thread, gate: *const Gate, args: *cons
 
 /// Gives the record the fastest bridge for its signature.
 pub fn choose(record: &mut Record) {
-    let has_optional = record.params.iter().chain(&*record.results).any(|passage| passage.is_optional);
-    record.shaped = if !has_optional && record.results.len() <= 1 { by_result(record) } else { general };
+    let passages = || record.params.iter().chain(&*record.results);
+    record.shaped = if passages().any(|passage| passage.shape == ARRAY) {
+        with_arrays
+    } else if passages().any(|passage| passage.is_optional) || record.results.len() > 1 {
+        general
+    } else {
+        by_result(record)
+    };
     record.gate.bridge = if record.state.is_some() { with_state } else { record.shaped };
 }
 

@@ -3,7 +3,7 @@
 use moonwire_vm::Native;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::model::{BINARY_OPERATORS, HOOKS, Icall, Module, Role, Type, TypeKind, TypeRef, UNARY_OPERATORS};
+use super::model::{BINARY_OPERATORS, HOOKS, Icall, Module, Role, Type, TypeKind, TypeRef, UNARY_OPERATORS, Use};
 
 const MAX_TYPE_SIZE: usize = 1 << 30;
 const MAX_ALIGN: usize = 4096;
@@ -35,7 +35,7 @@ pub fn check(module: &Module) -> Result<()> {
             role => role,
         });
         let is_free = *roles.entry((icall.owner, &icall.name)).or_insert(role) == role;
-        let types: Vec<_> = icall.params.iter().map(|param| param.ty).collect();
+        let types: Vec<_> = icall.params.iter().map(|param| (param.ty, param.is_array)).collect();
         let is_distinct = overloads.insert((icall.owner, &icall.name, types));
         ensure(is_free, || "a field, a type or an icall with another role has the same name".to_owned())
             .and_then(|()| ensure(is_distinct, || "another icall has the same name and parameter types".to_owned()))
@@ -43,6 +43,14 @@ pub fn check(module: &Module) -> Result<()> {
             .map_err(|fault| format!("`{}`: {fault}", module.lua_name(icall)))?;
     }
     Ok(())
+}
+
+/// The size of a type that the host may copy.
+fn plain_size(module: &Module, ty: TypeRef) -> Option<usize> {
+    match ty {
+        TypeRef::Basic(basic) => basic.size(),
+        TypeRef::Named(index) => Some(&module.types[index]).filter(|ty| ty.kind == TypeKind::Value).map(|ty| ty.size),
+    }
 }
 
 fn check_type(module: &Module, ty: &Type) -> Result<()> {
@@ -57,14 +65,8 @@ fn check_type(module: &Module, ty: &Type) -> Result<()> {
     })?;
     ensure(ty.size <= MAX_TYPE_SIZE, || format!("its size is {}, and the limit is {MAX_TYPE_SIZE}", ty.size))?;
     for field in ty.fields.iter().filter(|field| field.is_public && ty.is_exported()) {
-        let size = match field.ty {
-            TypeRef::Basic(basic) => basic.size(),
-            TypeRef::Named(index) => {
-                Some(&module.types[index]).filter(|ty| ty.kind == TypeKind::Value).map(|ty| ty.size)
-            }
-        };
-        let size =
-            size.ok_or_else(|| format!("the public field `{}` must be a number, a bool or a value", field.name))?;
+        let size = plain_size(module, field.ty)
+            .ok_or_else(|| format!("the public field `{}` must be a number, a bool or a value", field.name))?;
         ensure(field.offset.saturating_add(size) <= ty.size, || format!("the field `{}` lies outside it", field.name))?;
     }
     Ok(())
@@ -77,11 +79,16 @@ fn check_icall(module: &Module, icall: &Icall) -> Result<()> {
         let is_hidden = matches!(ty, TypeRef::Named(index) if !module.types[index].is_exported());
         ensure(!is_hidden, || format!("`{}` is neither a value nor an object", module.type_name(ty)))?;
     }
+    for array in icall.params.iter().chain(&icall.results).filter(|param| param.is_array) {
+        let is_plain = plain_size(module, array.ty).is_some() && array.usage == Use::Reads;
+        ensure(is_plain, || "an array is a read-only copy of numbers, bools or values".to_owned())?;
+    }
     ensure(icall.state.is_none() || module.state.is_some(), || {
         "it uses the state, and the module has none".to_owned()
     })?;
-    let takes_owner =
-        icall.owner.is_some_and(|owner| icall.params.first().is_some_and(|first| first.ty == TypeRef::Named(owner)));
+    let takes_owner = icall.owner.is_some_and(|owner| {
+        icall.params.first().is_some_and(|first| first.ty == TypeRef::Named(owner) && !first.is_array)
+    });
     let (fits, rule) = match icall.role {
         Role::Function => (true, ""),
         Role::Constructor => (icall.owner.is_some(), "a constructor has an owner"),

@@ -156,6 +156,7 @@ impl Reader {
                 ty: self.type_ref(raw.type_name)?,
                 usage: usage.unwrap_or(Use::Reads),
                 is_optional: raw.flags & MW_PARAM_OPTIONAL != 0,
+                is_array: raw.flags & MW_PARAM_ARRAY != 0,
                 is_combined: raw.flags & MW_PARAM_COMBINED != 0,
             })
         };

@@ -50,6 +50,16 @@ impl Outbox {
         }
     }
 
+    /// Takes a buffer of `len` bytes, unless memory is out.
+    pub fn scratch(&self, len: usize) -> Option<*mut u8> {
+        let (mut buffers, index) = (self.buffers.borrow_mut(), self.held.get());
+        if index == buffers.len() {
+            buffers.push(Vec::new());
+        }
+        self.held.set(index + 1);
+        buffers[index].try_reserve(len).ok().map(|()| buffers[index].as_mut_ptr())
+    }
+
     /// What to pass to [`Self::release`] after a call that may take buffers.
     #[inline(always)]
     pub fn mark(&self) -> usize {
@@ -116,13 +126,7 @@ unsafe extern "C" fn fail(call: *const mw_call, message: *const c_char, len: usi
 
 unsafe extern "C" fn scratch(call: *const mw_call, len: usize) -> *mut c_char {
     // SAFETY: every `mw_call` is the start of a `Context`.
-    let outbox = unsafe { &(*call.cast::<Context>()).outbox };
-    let (mut buffers, index) = (outbox.buffers.borrow_mut(), outbox.held.get());
-    if index == buffers.len() {
-        buffers.push(Vec::new());
-    }
-    outbox.held.set(index + 1);
-    buffers[index].try_reserve(len).map_or(ptr::null_mut(), |()| buffers[index].as_mut_ptr().cast())
+    unsafe { &(*call.cast::<Context>()).outbox }.scratch(len).unwrap_or_default().cast()
 }
 
 unsafe extern "C" fn log(level: mw_log_level, message: *const c_char, len: usize) {

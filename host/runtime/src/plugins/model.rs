@@ -8,9 +8,10 @@ use moonwire_plugin::abi::{mw_call, mw_slot, mw_status};
 pub type Thunk = unsafe extern "C" fn(*const mw_call, *const mw_slot, *mut mw_slot) -> mw_status;
 
 /// A type that the ABI defines.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
 #[repr(u8)]
 pub enum Basic {
+    #[default]
     Bool,
     I8,
     I16,
@@ -135,6 +136,7 @@ pub struct Param {
     pub ty: TypeRef,
     pub usage: Use,
     pub is_optional: bool,
+    pub is_array: bool,
     /// For an enum: whether it is any combination of the members.
     pub is_combined: bool,
 }
@@ -219,7 +221,11 @@ impl Module {
 
     /// What tells it from the other icalls of its owner: `step(Body,f32)`.
     pub fn overload_name(&self, icall: &Icall) -> String {
-        let params: Vec<_> = icall.params.iter().map(|param| self.type_name(param.ty)).collect();
+        let params: Vec<_> = icall
+            .params
+            .iter()
+            .map(|param| self.type_name(param.ty).to_owned() + if param.is_array { "[]" } else { "" })
+            .collect();
         format!("{}({})", icall.name, params.join(","))
     }
 }

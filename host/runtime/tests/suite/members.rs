@@ -1,4 +1,4 @@
-//! Overloads, operators, properties, constants and optional values, from Rust and from C.
+//! Overloads, operators, properties, constants, enums, lists and optional values, from Rust and from C.
 
 use moonwire_testkit::{c_plugin, edited, rust_plugin};
 
@@ -16,6 +16,8 @@ THUNK(copy) { AT(results[0]) = AT(args[0]); return MW_OK; }
 THUNK(add) { AT(results[0]) = AT(args[0]) + AT(args[1]); return MW_OK; }
 THUNK(mile) { AT(results[0]) = 1609; return MW_OK; }
 THUNK(whole) { results[0].i = AT(args[0]); if (AT(args[0]) < 0) results[0].words[1] = MW_ABSENT; return MW_OK; }
+THUNK(rest) { results[0].text = (mw_span){(const char *)((const float *)args[0].text.ptr + 1), args[0].text.len - 1}; return MW_OK; }
+static const mw_param FLOATS = {.type_name = "f32", .flags = MW_PARAM_ARRAY};
 static const mw_param M[] = {{.type_name = "M"}, {.type_name = "M"}};
 static const mw_param FLOAT = {.type_name = "f64", .flags = MW_PARAM_OPTIONAL}, INTEGER = {.type_name = "i64", .flags = MW_PARAM_OPTIONAL};
 static const mw_field SIGNS[] = {{.name = "Minus", .value = -1}, {.name = "Plus", .value = 1}};
@@ -25,7 +27,7 @@ static const mw_type TYPES[] = {{.name = "M", .size = 8, .align = 8}, {.name = "
 static const mw_icall ICALLS[] = {
   ICALL("new", MW_ROLE_CONSTRUCTOR, make, &FLOAT, 1, M), ICALL("new", MW_ROLE_CONSTRUCTOR, copy, M, 1, M),
   ICALL("__add", MW_ROLE_OPERATOR, add, M, 2, M), ICALL("__len", MW_ROLE_OPERATOR, whole, M, 1, &INTEGER),
-  ICALL("MILE", MW_ROLE_STATIC_GETTER, mile, 0, 0, M),
+  ICALL("MILE", MW_ROLE_STATIC_GETTER, mile, 0, 0, M), ICALL("rest", MW_ROLE_FUNCTION, rest, &FLOATS, 1, &FLOATS),
 };
 static mw_module MODULE = {.abi = MW_ABI, .name = "metres", .types = TYPES, .type_count = 2, .icalls = ICALLS, .icall_count = MW_COUNT(ICALLS)};
 MW_EXPORT const mw_module *moonwire_plugin_entry(const mw_host *host) { return &MODULE; }
@@ -79,7 +81,9 @@ fn the_abi_alone_gives_the_same() {
     let seen: (i64, Option<i64>) =
         rig.eval("local M = require('metres').M return #(M() + M(10) + M(M.MILE)), #M(require('metres').Sign.Minus)");
     assert_eq!(seen, (1620, None));
+    assert_eq!(rig.eval::<String>("return table.concat(require('metres').M.rest({ 1, 2, 3.5 }), ' ')"), "2.0 3.5");
     for (old, new, reason) in [
+        ("\"f32\"", "\"text\"", "an array is a read-only copy"),
         ("\"__add\"", "\"__gc\"", "there is no such operator"),
         ("add, M, 2", "add, M, 1", "it takes its owner and one other operand"),
         ("\"__len\"", "\"__index\"", "it takes its owner and a key"),
