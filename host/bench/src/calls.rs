@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::contenders::{Baseline, Contender, Moonwire};
+use crate::contenders::Contender;
 
 /// Operations in one round of one workload.
 const COUNT: i64 = 500_000;
@@ -38,12 +38,11 @@ const OTHERS: [Row; 7] = [
 pub fn print(rounds: usize) -> Result<()> {
     let rows: Vec<_> = NATIVE.iter().chain(&OTHERS).collect();
     let mut least = vec![[f64::INFINITY; 3]; rows.len()];
-    let mut contenders: Vec<Box<dyn Contender>> = Vec::new();
+    let mut contenders: Vec<Contender> = Vec::new();
     // Interleaved, so that a busy spell of the machine falls on all alike.
     for round in 0..rounds {
         if round % ROUNDS_A_START == 0 {
-            contenders =
-                vec![Box::new(Moonwire::start()?), Box::new(Baseline::start("c")?), Box::new(Baseline::start("mlua")?)];
+            contenders = Contender::start_all()?.into();
         }
         for ((_, workload, _), least) in rows.iter().zip(&mut least) {
             for (contender, least) in contenders.iter_mut().zip(least) {

@@ -2,18 +2,13 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use moonwire::Runtime;
 use moonwire_testkit::{Folder, build_folder, library_name, repository, run};
-
-pub trait Contender {
-    /// Runs a workload of `workloads.lua`, which checks its result.
-    fn time(&mut self, workload: &str, count: i64) -> Result<Duration>;
-}
 
 /// Builds a package of `host/bench`, and returns the folder of its output.
 fn build(package: &str) -> PathBuf {
@@ -56,39 +51,52 @@ impl Moonwire {
         ensure!(sum == count, "the sum is wrong");
         Ok(())
     }
-}
 
-impl Contender for Moonwire {
-    fn time(&mut self, workload: &str, count: i64) -> Result<Duration> {
-        let started = Instant::now();
-        self.run(workload, count).map(|()| started.elapsed())
+    /// Answers each line `WORKLOAD COUNT` with the nanoseconds that it took, as the baselines do.
+    pub fn serve(&self) -> Result<()> {
+        for line in std::io::stdin().lines() {
+            let line = line?;
+            let (workload, count) = line.split_once(' ').context("a request is a workload and a count")?;
+            let (count, started) = (count.parse()?, Instant::now());
+            self.run(workload, count)?;
+            println!("{}", started.elapsed().as_nanos());
+        }
+        Ok(())
     }
 }
 
-/// A process of `baselines/`, which has an unpatched Lua.
-pub struct Baseline {
+/// A process that runs workloads.
+pub struct Contender {
     child: Child,
     answers: BufReader<ChildStdout>,
 }
 
-impl Baseline {
-    pub fn start(name: &str) -> Result<Self> {
-        let program = build("baselines").join("moonwire-baselines");
+impl Contender {
+    /// Moonwire, and then hand-written C and mlua, which are `baselines/` and have an unpatched Lua.
+    pub fn start_all() -> Result<[Self; 3]> {
+        let baselines = build("baselines").join("moonwire-baselines");
+        Ok([
+            Self::start(&std::env::current_exe()?, "serve")?,
+            Self::start(&baselines, "c")?,
+            Self::start(&baselines, "mlua")?,
+        ])
+    }
+
+    fn start(program: &Path, name: &str) -> Result<Self> {
         let mut child = Command::new(program).arg(name).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         Ok(Self { answers: BufReader::new(child.stdout.take().context("no pipe")?), child })
     }
-}
 
-impl Contender for Baseline {
-    fn time(&mut self, workload: &str, count: i64) -> Result<Duration> {
+    /// Runs a workload of `workloads.lua`, which checks its result.
+    pub fn time(&mut self, workload: &str, count: i64) -> Result<Duration> {
         writeln!(self.child.stdin.as_ref().context("no pipe")?, "{workload} {count}")?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer)?;
-        Ok(Duration::from_nanos(answer.trim().parse().with_context(|| format!("a baseline failed on {workload}"))?))
+        Ok(Duration::from_nanos(answer.trim().parse().with_context(|| format!("a contender failed on {workload}"))?))
     }
 }
 
-impl Drop for Baseline {
+impl Drop for Contender {
     fn drop(&mut self) {
         // Waiting closes its input, which ends it.
         _ = self.child.wait();

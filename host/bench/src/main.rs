@@ -26,6 +26,9 @@ enum Part {
     Reload,
     /// Swapping plugins
     Swaps,
+    /// Is Moonwire's process for `calls`
+    #[command(hide = true)]
+    Serve,
     /// Runs one workload of Moonwire once, for a profiler
     Once { workload: String, count: i64 },
 }
@@ -38,6 +41,7 @@ fn main() -> Result<()> {
         Some(Part::Calls) => calls::print(rounds),
         Some(Part::Reload) => reload::print(rounds),
         Some(Part::Swaps) => swaps::print(rounds),
+        Some(Part::Serve) => contenders::Moonwire::start()?.serve(),
         Some(Part::Once { workload, count }) => contenders::Moonwire::start()?.run(&workload, count),
         None => calls::print(rounds).and_then(|()| reload::print(rounds)).and_then(|()| swaps::print(rounds)),
     }
