@@ -53,10 +53,14 @@ const OPERATORS: [&str; 23] = [
     "eq", "lt", "le", "len", "tostring", "call", "index", "newindex",
 ];
 
+fn is_marker(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("moonwire")
+}
+
 /// Reads a function's `#[moonwire(..)]`.
 pub fn marker(attributes: &[Attribute]) -> syn::Result<Marker> {
     let mut marker = Marker::Plain;
-    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("moonwire")) {
+    for attribute in attributes.iter().filter(|attribute| is_marker(attribute)) {
         attribute.parse_nested_meta(|meta| {
             let text = || meta.value()?.parse::<LitStr>().map(|text| text.value());
             marker = match meta.path.get_ident().map(Ident::to_string).as_deref() {
@@ -83,17 +87,17 @@ pub fn marker(attributes: &[Attribute]) -> syn::Result<Marker> {
 }
 
 pub fn has_marker(attributes: &[Attribute]) -> bool {
-    attributes.iter().any(|attribute| attribute.path().is_ident("moonwire"))
+    attributes.iter().any(is_marker)
 }
 
 /// Removes the markers of an exported function, which Rust does not know.
 pub fn remove_markers(attributes: &mut Vec<Attribute>) {
-    attributes.retain(|attribute| !attribute.path().is_ident("moonwire"));
+    attributes.retain(|attribute| !is_marker(attribute));
 }
 
 /// Removes `#[moonwire(state)]`, and says whether it was there.
 pub fn take_state(attributes: &mut Vec<Attribute>) -> syn::Result<bool> {
-    let ours: Vec<_> = attributes.extract_if(.., |attribute| attribute.path().is_ident("moonwire")).collect();
+    let ours: Vec<_> = attributes.extract_if(.., |attribute| is_marker(attribute)).collect();
     for attribute in &ours {
         if !attribute.parse_args::<Ident>().is_ok_and(|word| word == "state") {
             return Err(syn::Error::new_spanned(attribute, "the only marker of a struct is `#[moonwire(state)]`"));

@@ -3,7 +3,7 @@
 use moonwire_plugin::abi::mw_status;
 use moonwire_vm::{Frame, Native, Outcome, Slot};
 
-use super::class::{Class, TEMPORARY, name_hash};
+use super::class::{Class, name_hash};
 use super::record::{Passage, Record};
 use super::table::{Classes, Member, Members};
 use super::{arrays, convert};
@@ -124,8 +124,8 @@ pub fn argument(frame: Frame, record: &Record, index: usize) -> String {
 pub fn wrong_count(frame: Frame, record: &Record) -> Outcome {
     let (icall, given) = (record.icall(), frame.args().len());
     let skipped = usize::from(icall.role == Role::Method);
-    let has_self = frame.args().first().and_then(Slot::native).map(|it| it.tag() & !TEMPORARY)
-        == record.params.first().map(|it| it.tag);
+    let receiver = frame.args().first().and_then(Slot::native);
+    let has_self = record.params.first().zip(receiver).is_some_and(|(param, receiver)| param.is_class_of(receiver));
     let message = match given {
         _ if skipped == 1 && !has_self => argument(frame, record, 0),
         _ if given < icall.params.len() => {
