@@ -1,5 +1,6 @@
 //! Tests that drive the real command.
 
+mod copies;
 mod dev;
 mod live;
 mod process;

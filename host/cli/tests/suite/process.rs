@@ -76,6 +76,24 @@ impl Running {
         Self { out: Lines::new(child.stdout.take().unwrap()), log: Lines::new(child.stderr.take().unwrap()), child }
     }
 
+    #[cfg(unix)]
+    pub fn send(&self, signal: i32) {
+        // SAFETY: it takes no pointer, and the child keeps its id until it is waited for.
+        assert_eq!(unsafe { libc::kill(self.child.id() as libc::pid_t, signal) }, 0);
+    }
+
+    /// Waits for its end, and returns the signal that caused that.
+    #[cfg(unix)]
+    pub fn fatal_signal(&mut self) -> Option<i32> {
+        std::os::unix::process::ExitStatusExt::signal(&self.child.wait().unwrap())
+    }
+
+    /// Writes a line to its input, which must be a pipe.
+    #[cfg(unix)]
+    pub fn tell(&mut self, line: &str) {
+        std::io::Write::write_all(self.child.stdin.as_mut().unwrap(), format!("{line}\n").as_bytes()).unwrap();
+    }
+
     pub fn exit_code(&mut self) -> i32 {
         self.child.wait().unwrap().code().unwrap()
     }

@@ -16,13 +16,11 @@ use moonwire_plugin::abi::mw_entry;
 use object::{Architecture, Object, ObjectKind, ObjectSegment};
 use rustc_hash::FxHashMap;
 
+use super::copies::PrivateCopy;
 use super::descriptors;
 use super::model::Module;
 
 const ENTRY_POINT: &str = "moonwire_plugin_entry";
-
-/// The folder of a copy, within a temporary one that stands for the folder above the original's.
-const PRIVATE: &str = ".moonwire";
 
 /// Every version that the process has mapped, by the hash of its file.
 static MAPPED: Mutex<BTreeMap<u128, Arc<Module>>> = Mutex::new(BTreeMap::new());
@@ -129,37 +127,32 @@ fn check(content: &[u8]) -> Result<bool, String> {
 }
 
 fn map_copy(content: &[u8], original: &Path) -> Result<Module, String> {
-    let no_copy = |error: io::Error| format!("no private copy of it could be made: {error}");
-    let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    let folder = builder.prefix("moonwire-").tempdir().map_err(no_copy)?;
-    let copy = folder.path().join(PRIVATE).join(original.file_name().unwrap_or_default());
-    fs::create_dir(folder.path().join(PRIVATE)).map_err(no_copy)?;
-    fs::write(&copy, content).map_err(no_copy)?;
+    let keys = super::unix::ThreadKeys::reserve(content)?;
     #[cfg(unix)]
-    {
-        super::unix::expect_thread_keys()?;
-        if [&b"$ORIGIN"[..], b"${ORIGIN}", b"@loader_path"]
-            .iter()
-            .any(|token| memchr::memmem::find(content, token).is_some())
-        {
-            super::unix::link_neighbours(original, &copy).map_err(no_copy)?;
-        }
-    }
+    let furnish = |copy: &Path| super::unix::link_neighbours(content, original, copy);
+    #[cfg(not(unix))]
+    let furnish = |_: &Path| Ok(());
+    let mut copy = PrivateCopy::new(original.file_name().unwrap_or_default(), content, furnish)
+        .map_err(|error| format!("no private copy of it could be made: {error}"))?;
+    let path = copy.path().to_owned();
     let refused = |error: libloading::Error| {
         let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-        format!("the system refused it: {}", cause.replace(&format!("{}: ", copy.display()), ""))
+        format!("the system refused it: {}", cause.replace(&format!("{}: ", path.display()), ""))
     };
     // SAFETY: a plugin is trusted native code that keeps to the header, and the library is never unloaded.
     unsafe {
         // Bound at once, so that a missing symbol refuses the file instead of ending the process at its first call.
         #[cfg(unix)]
         let library =
-            libloading::os::unix::Library::open(Some(&copy), libloading::os::unix::RTLD_NOW).map(Library::from);
+            libloading::os::unix::Library::open(Some(&path), libloading::os::unix::RTLD_NOW).map(Library::from);
         #[cfg(not(unix))]
-        let library = Library::new(&copy);
+        let library = Library::new(&path);
         let library = std::mem::ManuallyDrop::new(library.map_err(refused)?);
+        // It has run code and stays mapped, even if its descriptors are refused.
+        copy.keep();
+        #[cfg(unix)]
+        keys.keep();
         descriptors::read(*library.get::<mw_entry>(ENTRY_POINT).map_err(refused)?)
     }
 }

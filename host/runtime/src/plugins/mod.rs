@@ -1,6 +1,7 @@
 //! Native modules, apart from any Lua state: their descriptors, their files, their state and their versions.
 
 mod check;
+mod copies;
 pub mod descriptors;
 pub mod host;
 mod layout;

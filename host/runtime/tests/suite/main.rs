@@ -3,6 +3,7 @@
 mod calls;
 mod embedding;
 mod lifecycle;
+mod loading;
 mod manual;
 mod members;
 mod model;
