@@ -23,7 +23,7 @@ typedef struct Canvas {
 } Canvas;
 
 static mw_status fail(const mw_call *call, const char *message) {
-  return call->host->fail(call, message, strlen(message));
+  return call->host->fail(message, strlen(message));
 }
 
 // The host has checked each argument against the descriptors below, and owns the memory of the result.

@@ -1,73 +1,112 @@
 //! Exposes `pub` fields: plain ones in place, the others through a getter and a setter.
 
+use std::ffi::c_void;
+
 use crate::abi::*;
-use crate::describe::{Description, FieldInfo, Icall, Signature};
+use crate::describe::{Description, FieldInfo, Icall};
+use crate::form::{Form, Named};
 use crate::layout::Layout;
-use crate::marshal::{Param, Reply, Return};
+use crate::lua::{Function, Shared, Table, Value};
+use crate::marshal::{Enumeration, Flags, FromLua, Object, Reply, Return, Source};
 use crate::thunk::guard;
+
+/// The type of a field in Lua, its getter and its setter.
+pub struct Accessors(Form, mw_thunk, mw_thunk);
 
 /// A type that a `pub` field can have.
 ///
 /// # Safety
-/// Unless `expose` is overridden, the host may copy the type's bytes in and out.
+/// Unless it has `ACCESSORS`, the host may copy the type's bytes in and out.
 #[diagnostic::on_unimplemented(
     message = "Lua cannot use a field of type `{Self}`",
-    note = "a `pub` field is a number, bool, String, Vec<u8>, or a `pub` enum or `#[repr(C)]` `Copy` struct of this module; \
-            make any other field private or `pub(crate)`"
+    note = "a `pub` field is a number, bool, String, Vec<u8>, `Function`, `Table`, `Shared`, a `pub` enum or `#[repr(C)]` `Copy` \
+            struct of a module, or an `Option` of one; make any other field private or `pub(crate)`"
 )]
 pub unsafe trait Field: Layout {
-    /// Describes a field of this type, `offset` bytes into the type named `owner`.
-    fn expose(description: &mut Description, _owner: &str, name: &str, offset: usize, doc: &'static str) -> FieldInfo {
-        FieldInfo { name: name.to_owned(), type_name: Self::describe(description), offset, flags: 0, value: 0, doc }
+    /// How Lua reaches it, if not in place.
+    const ACCESSORS: Option<Accessors> = None;
+
+    /// Describes a field of this type in `owner`. With accessors it is private, so that only they touch it.
+    fn expose(
+        description: &mut Description,
+        owner: &'static Named,
+        name: &'static str,
+        offset: usize,
+        doc: &'static str,
+    ) -> FieldInfo {
+        let private = FieldInfo::private(name, Self::describe(description), offset);
+        let Some(Accessors(form, get, set)) = Self::ACCESSORS else { return FieldInfo { flags: 0, doc, ..private } };
+        let mut param = |form: Form, name| form.describe(description, name);
+        let (this, changed) = (Form::named(owner), Form::named(owner).with(MW_PARAM_MUTABLE));
+        let getter = (MW_ROLE_GETTER, get, vec![param(this, "self")], vec![param(form, "")]);
+        let setter = (MW_ROLE_SETTER, set, vec![param(changed, "self"), param(form, "value")], Vec::new());
+        for (role, thunk, params, results) in [getter, setter] {
+            let owner = params[0].type_name.clone();
+            description.icall(Icall {
+                name,
+                owner,
+                role,
+                params,
+                results,
+                thunk,
+                data: offset,
+                doc,
+                ..Icall::default()
+            });
+        }
+        private
     }
 }
 
 macro_rules! in_place {
-    ($($type:ty)*) => {$(
+    ($($type:ty),*) => {$(
         // SAFETY: the host writes only valid values of a scalar.
         unsafe impl Field for $type {}
     )*};
 }
-in_place!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+in_place!(bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64, *mut c_void, *const c_void);
 
 /// A type of field that the host reaches through a getter and a setter.
 ///
 /// # Safety
-/// `lend_field` writes one result, of the type that [`Param::TYPE_NAME`] names.
-pub unsafe trait Indirect: Param + Layout {
+/// `lend_field` writes one result, of the type's form as a parameter.
+pub unsafe trait Indirect: FromLua {
     /// Gives the field as a result. It outlives the thunk.
     fn lend_field(&self, reply: &mut Reply) -> mw_status;
-    /// Makes a field's new value from an argument.
-    fn from_held(held: &mut Self::Held) -> Self;
 }
 
 macro_rules! indirect {
-    ($($type:ty: |$field:ident| $read:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty: |$field:ident| $read:expr;)*) => {$(
         // SAFETY: it gives the type itself, or its borrowed form.
-        unsafe impl Indirect for $type {
+        unsafe impl<$($generics)*> Indirect for $type where Self: FromLua {
             fn lend_field(&self, reply: &mut Reply) -> mw_status {
                 let $field = self;
                 Return::give($read, reply)
             }
-
-            fn from_held(held: &mut Self::Held) -> Self {
-                Self::lend(held)
-            }
         }
 
-        // SAFETY: `expose` is overridden.
-        unsafe impl Field for $type {
-            fn expose(description: &mut Description, owner: &str, name: &str, offset: usize, doc: &'static str) -> FieldInfo {
-                expose_indirect::<Self>(description, owner, name, offset, doc)
-            }
+        // SAFETY: it has accessors.
+        unsafe impl<$($generics)*> Field for $type where Self: FromLua + Layout {
+            const ACCESSORS: Option<Accessors> = accessors::<Self>();
         }
     )*};
 }
 indirect! {
-    String: |field| field;
-    Vec<u8>: |field| field;
-    i128: |field| *field;
-    u128: |field| *field;
+    [] String: |field| field;
+    [] Vec<u8>: |field| field;
+    [] i128: |field| *field;
+    [] u128: |field| *field;
+    [] Value: |field| field;
+    [] Function: |field| field;
+    [] Table: |field| field;
+    [T: Object] Shared<T>: |field| field;
+    [E: Enumeration] Flags<E>: |field| *field;
+    [T: Field + Return + Clone] Option<T>: |field| field.clone();
+}
+
+/// The accessors of a field of type `T`.
+pub const fn accessors<T: Indirect>() -> Option<Accessors> {
+    Some(Accessors(T::FORM, Some(get::<T>), Some(set::<T>)))
 }
 
 /// # Safety
@@ -84,25 +123,10 @@ unsafe extern "C" fn get<T: Indirect>(call: *const mw_call, args: *const mw_slot
 
 unsafe extern "C" fn set<T: Indirect>(call: *const mw_call, args: *const mw_slot, _: *mut mw_slot) -> mw_status {
     // SAFETY: the host lends the owner exclusively, and has checked the second argument.
-    unsafe { *locate::<T>(call, args) = T::from_held(&mut T::hold(args.add(1))) };
-    MW_OK
-}
-
-/// Lists a field's accessors, and describes it as private, so that only they touch it.
-pub fn expose_indirect<T: Indirect>(
-    description: &mut Description,
-    owner: &str,
-    name: &str,
-    offset: usize,
-    doc: &'static str,
-) -> FieldInfo {
-    let (mut reading, mut writing) = (Signature::default(), Signature::default());
-    reading.param("self", owner, 0);
-    reading.result(T::TYPE_NAME);
-    writing.param("self", owner, MW_PARAM_MUTABLE);
-    writing.param("value", T::TYPE_NAME, T::FLAGS);
-    let shared = Icall { name, owner: Some(owner), data: offset, doc, ..Icall::default() };
-    description.icall(Icall { role: MW_ROLE_GETTER, signature: reading, thunk: Some(get::<T>), ..shared });
-    description.icall(Icall { role: MW_ROLE_SETTER, signature: writing, thunk: Some(set::<T>), ..shared });
-    FieldInfo::private(name, <T as Layout>::describe(description), offset)
+    unsafe {
+        guard(call, || {
+            *locate::<T>(call, args) = T::take(Source { call, gives_references: false }, args.add(1));
+            MW_OK
+        })
+    }
 }

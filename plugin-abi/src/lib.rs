@@ -29,31 +29,58 @@
 //! ```
 
 pub mod abi;
-mod arrays;
 mod describe;
-mod enums;
-mod export;
+mod entry;
 mod field;
+mod form;
 mod layout;
+mod lua;
 mod marshal;
+mod signature;
 mod thunk;
 
-pub use enums::Flags;
 pub use layout::Layout;
-pub use moonwire_plugin_macros::{Layout, module};
+pub use lua::{Arguments, Error, Finisher, Function, Host, Owned, Pending, Ref, RefMut, Results, Shared, Table, Value};
+pub use marshal::{Buffer, Flags, FromLua, Object, Out, Variadic};
+pub use moonwire_plugin_macros::{Layout, module, part};
 
 /// The text of `moonwire_plugin.h`, for tools that build C plugins.
 pub const C_HEADER: &str = include_str!("../include/moonwire_plugin.h");
 
-/// What the macros' output refers to. Not for direct use.
+/// Makes a module the plugin that this library is: `export!(physics::physics::ENTRY)`. [`module`] does this itself,
+/// unless it is `embedded`. With the feature `static` it does nothing, so that an engine can link any number of plugins.
+#[macro_export]
+#[cfg(not(feature = "static"))]
+macro_rules! export {
+    ($entry:path) => {
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn moonwire_plugin_entry(host: *const $crate::abi::mw_host) -> *const $crate::abi::mw_module {
+            unsafe {
+                $crate::__private::forward_panics(host);
+                $entry(host)
+            }
+        }
+    };
+}
+
+/// Does nothing, because the feature `static` is on.
+#[macro_export]
+#[cfg(feature = "static")]
+macro_rules! export {
+    ($entry:path) => {};
+}
+
+/// What the macros' output and the host refer to. Not for direct use.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::arrays::Element;
-    pub use crate::describe::{Description, Entry, FieldInfo, Icall, Signature};
-    pub use crate::enums::Enumeration;
-    pub use crate::export::WriteBack;
-    pub use crate::field::{Field, Indirect, expose_indirect};
-    pub use crate::layout::{COMPILER, Known, Probe, Unknown};
-    pub use crate::marshal::{Param, Reply, Return};
-    pub use crate::thunk::{drop_thunk, forward_panics, guard, init_thunk};
+    pub use crate::describe::{Description, FieldInfo, Icall, ParamInfo, TypeInfo};
+    pub use crate::entry::Entry;
+    pub use crate::field::{Accessors, Field, Indirect, accessors};
+    pub use crate::form::{BASIC_NAMES, Form, Named};
+    pub use crate::layout::{
+        COMPILER, Composite, Fill, HasDefault, Known, NoDefault, Parts, Probe, Unknown, composite, fill, versioned,
+    };
+    pub use crate::lua::exchange;
+    pub use crate::marshal::{Class, Enumeration, Item, Luggage, Param, Reply, Return, Source, WriteBack};
+    pub use crate::thunk::{forward_panics, guard, init_thunk};
 }

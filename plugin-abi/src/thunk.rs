@@ -3,11 +3,9 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::ptr;
 use std::sync::Once;
 
 use crate::abi::*;
-use crate::marshal::Reply;
 
 thread_local! {
     /// Where this thread last panicked. The payload that `catch_unwind` returns does not say.
@@ -23,9 +21,9 @@ pub unsafe fn guard(call: *const mw_call, body: impl FnOnce() -> mw_status) -> m
     #[cold]
     unsafe fn report(call: *const mw_call, payload: Box<dyn Any + Send>) -> mw_status {
         let place = PANIC_PLACE.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        // SAFETY: the call is running, and no result is written.
-        let reply = unsafe { Reply::new(call, ptr::null_mut(), false) };
-        reply.fail(&format_args!("panicked{place}: {}", message(&*payload)))
+        let reason = format!("panicked{place}: {}", message(&*payload));
+        // SAFETY: the call is running, and the host copies the message.
+        unsafe { ((*(*call).host).fail)(reason.as_ptr().cast(), reason.len()) }
     }
     // SAFETY: by the contract.
     panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| unsafe { report(call, payload) })
@@ -75,7 +73,7 @@ pub unsafe extern "C" fn drop_thunk<T>(call: *const mw_call, args: *const mw_slo
     }
 }
 
-/// The `state_init` of a module.
+/// The `state_init` of a module, or the `init` of a field.
 ///
 /// # Safety
 /// The one result points to memory for a `T`.
@@ -85,5 +83,10 @@ pub unsafe extern "C" fn init_thunk<T: Default>(
     results: *mut mw_slot,
 ) -> mw_status {
     // SAFETY: by the contract.
-    unsafe { guard(call, || Reply::new(call, results, false).place(T::default())) }
+    unsafe {
+        guard(call, || {
+            (*results).p.cast::<T>().write(T::default());
+            MW_OK
+        })
+    }
 }

@@ -26,6 +26,8 @@ enum State {
 #[derive(Default)]
 struct News {
     changed: Cell<bool>,
+    /// A coroutine that was waiting for an icall has ended with an error, which is logged.
+    has_failed: Cell<bool>,
     restarted: Cell<Option<Result<(), ScriptError>>>,
 }
 
@@ -46,7 +48,7 @@ pub fn run(file: &Path, options: &Options) -> Result<u8> {
     let (mut frame, mut next_frame) = (0, Instant::now());
     loop {
         let is_running = matches!(game.state, State::Running(_));
-        let is_over = !is_running && !game.is_watching && (game.has_failed || !game.runtime.wait(Duration::ZERO));
+        let is_over = !is_running && !game.is_watching && (game.has_failed || !game.has_more_to_do());
         if is_over || game.runtime.exit_code().is_some() || options.frames == Some(frame) {
             return Ok(if game.has_failed && !game.is_watching {
                 1
@@ -84,6 +86,7 @@ impl<'a> Game<'a> {
             .on_event(move |event| match event {
                 Event::Restarted(outcome) => heard.restarted.set(Some(outcome.clone())),
                 Event::Refused(_) => {}
+                Event::Failed(_) => heard.has_failed.set(true),
                 _ => heard.changed.set(true),
             });
         let runtime = options.plugins.iter().fold(builder, |builder, folder| builder.plugins(folder)).build()?;
@@ -92,6 +95,10 @@ impl<'a> Game<'a> {
             Self { runtime, file, news, is_watching: watch != Watch::Off, state: State::Broken, has_failed: false };
         game.loaded(outcome);
         Ok(game)
+    }
+
+    fn has_more_to_do(&self) -> bool {
+        self.runtime.has_waiting_calls() || self.runtime.wait(Duration::ZERO)
     }
 
     fn loaded(&mut self, outcome: Result<(), ScriptError>) {
@@ -120,6 +127,9 @@ impl<'a> Game<'a> {
 
     fn frame(&mut self, step: f64) {
         self.runtime.pump();
+        if self.news.has_failed.take() && !self.is_watching {
+            (self.state, self.has_failed) = (State::Broken, true);
+        }
         if self.news.changed.take() {
             match self.state {
                 State::Broken => {

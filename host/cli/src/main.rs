@@ -94,7 +94,7 @@ mod signals {
 
     /// Dies of the signal itself: a shell stops its loop for that, and not for an exit code.
     fn end_by(signal: c_int) {
-        moonwire::Plugin::remove_copies();
+        moonwire::remove_plugin_copies();
         _ = signal_hook::low_level::emulate_default_handler(signal);
     }
 }

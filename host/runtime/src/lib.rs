@@ -11,18 +11,23 @@
 mod bridge;
 mod core;
 mod error;
+mod loader;
+mod model;
 mod plugins;
 mod report;
 mod runtime;
 mod scripts;
+mod services;
 mod session;
 mod settings;
 mod site;
 mod watch;
 
 pub use error::Error;
+pub use loader::copies::remove_plugin_copies;
+pub use moonwire_plugin::Host;
 pub use moonwire_vm::{ScriptError, TORTURE};
-pub use plugins::registry::{Catalog, Plugin};
+pub use plugins::catalog::{Catalog, Plugin};
 pub use report::{Event, Note, Report};
 pub use runtime::{Builder, Runtime};
 pub use settings::Watch;

@@ -87,10 +87,12 @@ pub enum Event {
     Scripts(Report),
     /// A plugin was loaded or swapped.
     Plugin(Report),
-    /// An edit or a plugin was refused for this reason, and the old one goes on.
+    /// An edit or a plugin was refused or held for this reason, and the old one goes on.
     Refused(String),
     /// A file was saved whose module failed to load or was not found. It is not logged.
     Saved(PathBuf),
+    /// A coroutine that a pump had resumed ended with this error.
+    Failed(ScriptError),
     /// The scripts started afresh, with this outcome of the main script. An error is not logged.
     Restarted(Result<(), ScriptError>),
 }

@@ -4,18 +4,21 @@ use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crossbeam_channel::Select;
+use moonwire_plugin::Host;
 use moonwire_plugin::abi::mw_entry;
 use moonwire_vm::ScriptError;
 
 use crate::core::{Core, Listener, no_function};
 use crate::error::Error;
-use crate::plugins::descriptors;
-use crate::plugins::library::{self, Loader};
-use crate::plugins::registry::Catalog;
+use crate::loader::library::{self, Loader};
+use crate::model::descriptors;
+use crate::plugins::catalog::{Catalog, Plugin};
+use crate::plugins::context::fail;
 use crate::report::{Event, Report};
+use crate::services::{HOST, direct};
 use crate::session::Controls;
 use crate::settings::{Settings, Watch};
 use crate::site::{Arguments, Results, Site, Target};
@@ -148,13 +151,13 @@ impl Runtime {
         Ok(self.core.target(module, function)?.map(Site::new))
     }
 
-    /// Adds a module that is linked into the engine: the `ENTRY` of a `#[moonwire_plugin::module(embedded)]`.
+    /// Adds a module that is linked into the engine: the `ENTRY` of a `#[moonwire_plugin::module]`, or a C entry point.
     ///
     /// # Safety
     /// `entry` keeps to `moonwire_plugin.h`, as every `ENTRY` does.
     pub unsafe fn register(&self, entry: mw_entry) -> Result<(), Error> {
         // SAFETY: by the contract.
-        let module = unsafe { descriptors::read(entry) }.map(Arc::new);
+        let module = unsafe { descriptors::read(entry, &HOST) };
         self.core.commit_plugin(module, None, Instant::now()).map(drop).map_err(Error::Refused)
     }
 
@@ -163,7 +166,8 @@ impl Runtime {
         self.core.reload(name).map_err(Error::Refused)
     }
 
-    /// Applies whatever the watcher has ready, and a restart that is due. Call it once a frame.
+    /// Applies whatever the watcher has ready, does posted work, resumes waiting calls that have finished, and restarts
+    /// if that is due. Call it once a frame.
     /// With nothing to do it makes no system call and allocates nothing.
     #[inline]
     pub fn pump(&self) {
@@ -172,14 +176,15 @@ impl Runtime {
 
     /// Sleeps until [`Self::pump`] has something to do, or for `timeout`. Returns whether it has.
     pub fn wait(&self, timeout: Duration) -> bool {
-        match &self.core.watcher {
-            _ if self.core.is_restart_due() => true,
-            Some(watcher) => watcher.wait(timeout),
-            None => {
-                std::thread::sleep(timeout);
-                false
-            }
-        }
+        let mut select = Select::new();
+        select.recv(&self.core.registry.port.queue);
+        self.core.watcher.iter().for_each(|watcher| watcher.select(&mut select));
+        self.core.is_due() || select.ready_timeout(timeout).is_ok()
+    }
+
+    /// Whether a coroutine is waiting for an icall to finish.
+    pub fn has_waiting_calls(&self) -> bool {
+        self.core.session().is_ok_and(|session| !session.dispatch.realm.waiting.borrow().is_empty())
     }
 
     /// Has the next [`Self::pump`] outside a call start the scripts afresh. Plugins, their state and sites go on.
@@ -194,12 +199,40 @@ impl Runtime {
 
     /// A view of the plugins for any thread.
     pub fn catalog(&self) -> Catalog {
-        self.core.registry.borrow().catalog.clone()
+        self.core.registry.port.catalog.clone()
+    }
+
+    /// What plugins get: any thread can post work through it, and call icalls.
+    pub fn host(&self) -> Host {
+        // SAFETY: it is the host's table.
+        unsafe { Host::new(&HOST, self.core.registry.port.caller.runtime) }
     }
 
     /// The bytes that Lua holds from the system.
     pub fn memory(&self) -> usize {
         self.core.session().map_or(0, |session| session.vm.memory())
+    }
+}
+
+impl Plugin {
+    /// Calls a thread-safe icall of this very version, on any thread. That fails once its state has been migrated.
+    pub fn call<R: moonwire_plugin::Results>(
+        &self,
+        name: &str,
+        args: impl moonwire_plugin::Arguments,
+    ) -> Result<R, moonwire_plugin::Error> {
+        // SAFETY: the SDK fills the arguments, and a call that was made has filled the results.
+        unsafe {
+            moonwire_plugin::__private::exchange(&HOST, args, |args, results| {
+                match direct::call(&HOST, self, name, args, results) {
+                    Ok(true) => moonwire_plugin::abi::MW_OK,
+                    Ok(false) => {
+                        fail(format!("{}.{name}: this version's state is gone; take a new snapshot", self.name()))
+                    }
+                    Err(cause) => fail(cause),
+                }
+            })
+        }
     }
 }
 

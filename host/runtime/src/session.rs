@@ -2,15 +2,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
-use std::sync::Arc;
 
 use mlua::{Function, Lua, Table, Value};
 use moonwire_vm::{ScriptError, Vm};
 
-use crate::bridge::Dispatch;
-use crate::plugins::host::Outbox;
-use crate::plugins::model::Module;
-use crate::plugins::state::State;
+use crate::bridge::{Dispatch, Staged};
+use crate::plugins::catalog::Plugin;
+use crate::plugins::context::Caller;
 use crate::report::{Note, Report};
 use crate::scripts::{Observer, Scripts, run_embedded};
 use crate::settings::Settings;
@@ -35,15 +33,19 @@ pub struct Session {
 impl Session {
     pub fn start(
         settings: &Rc<Settings>,
-        outbox: &Rc<Outbox>,
+        caller: &Rc<Caller>,
         observer: Option<Rc<dyn Observer>>,
         controls: Weak<dyn Controls>,
     ) -> Result<Self, ScriptError> {
         let vm = Vm::new(settings.memory_limit);
         let (lua, globals) = (vm.lua(), vm.lua().globals());
         log_warnings(lua);
+        let dispatch = Dispatch::install(&vm, caller)?;
         let moonwire: Table =
             run_embedded(&vm, "moonwire", include_str!("lua/moonwire.lua"), host_table(lua, &controls)?)?;
+        ["buffer", "destroy", "is_alive", "to_table"]
+            .into_iter()
+            .try_for_each(|name| moonwire.raw_set(name, dispatch.support(name)?))?;
         globals.raw_set("moonwire", &moonwire)?;
         lua.named_registry_value::<Table>("_LOADED")?.raw_set("moonwire", moonwire)?;
         if let Some(arguments) = &settings.arguments {
@@ -53,7 +55,7 @@ impl Session {
         }
         let session = Self {
             scripts: Scripts::install(&vm, settings, observer)?,
-            dispatch: Dispatch::install(&vm, outbox)?,
+            dispatch,
             require: globals.raw_get("require")?,
             index: vm.load(b"local holder, key = ... return holder[key]", "=moonwire/index")?,
             vm: vm.clone(),
@@ -68,14 +70,25 @@ impl Session {
         loaded.and_then(|loaded| loaded.raw_get::<Value>(name)).is_ok_and(|module| !module.is_nil())
     }
 
-    /// Makes `module` the version that Lua calls, and lets `require` find it.
-    pub fn bind(&self, module: &Arc<Module>, state: Option<&Rc<State>>) -> Result<(), ScriptError> {
-        let table = self.dispatch.publish(&self.vm, module, state)?;
+    /// Gives a Lua state that has just started the running plugins.
+    pub fn bind(&self, plugins: &[Plugin]) -> Result<(), ScriptError> {
+        let mut staged = self.dispatch.stage(&self.vm, plugins)?;
+        // SAFETY: there is no instance yet, and no call.
+        unsafe { self.dispatch.publish(&mut staged) };
+        plugins.iter().filter(|plugin| plugin.is_disabled()).for_each(|plugin| self.dispatch.disable(plugin.name()));
+        self.announce(&staged, plugins)
+    }
+
+    /// Shows scripts the plugins that have been published, and lets `require` find them.
+    pub fn announce(&self, staged: &Staged, plugins: &[Plugin]) -> Result<(), ScriptError> {
+        self.dispatch.fill(staged)?;
         let preload: Table = self.vm.lua().named_registry_value("_PRELOAD")?;
-        if preload.raw_get::<Value>(&*module.name)?.is_nil() {
-            let loader: Function =
-                run_embedded(&self.vm, "plugin", "local module = ... return function() return module end", table)?;
-            preload.raw_set(&*module.name, loader)?;
+        for name in plugins.iter().map(Plugin::name) {
+            if preload.raw_get::<Value>(name)?.is_nil() {
+                let text = "local module = ... return function() return module end";
+                preload
+                    .raw_set(name, run_embedded::<Function>(&self.vm, "plugin", text, self.dispatch.table(name))?)?;
+            }
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use mlua::Function;
 use moonwire_vm::{Callee, Pusher, ScriptError, Slot, Vm};
 
 use crate::bridge::convert::{self, Bounds};
-use crate::plugins::model::Basic;
+use crate::model::Basic;
 
 /// What a site calls now. The runtime resolves it again at each reload.
 pub(crate) struct Target {

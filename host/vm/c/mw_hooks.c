@@ -36,15 +36,44 @@ const size_t mw_offsets[] = {
 /* Whatever runs, in a coroutine too, has a frame on the main thread beneath it. */
 int mw_isbusy(lua_State *main) { return main->ci != &main->base_ci; }
 
+static int hasicall(const lua_State *L) {
+  for (const CallInfo *frame = L->ci; L->status == LUA_OK && frame != NULL; frame = frame->previous) {
+    if (ttisCclosure(s2v(frame->func.p)) && clCvalue(s2v(frame->func.p))->f == mw_icall) return 1;
+  }
+  return 0;
+}
+
+/* Whether any thread is inside an icall. It walks the heap, so that calls need count nothing. */
+int mw_isinicall(lua_State *main) {
+  for (GCObject *object = G(main)->allgc; mw_isbusy(main) && object != NULL; object = object->next) {
+    if (object->tt == LUA_VTHREAD && !isdead(G(main), object) && hasicall(gco2th(object))) return 1;
+  }
+  return hasicall(main);
+}
+
+/* Visits each userdata that is not known to be garbage. */
+void mw_eachnative(lua_State *L, void (*visit)(void *context, Udata *native), void *context) {
+  GCObject *const lists[] = {G(L)->allgc, G(L)->finobj, G(L)->tobefnz};
+  for (size_t i = 0; i < sizeof lists / sizeof(GCObject *); i++) {
+    for (GCObject *object = lists[i]; object != NULL; object = object->next) {
+      if (object->tt == LUA_VUSERDATA && !isdead(G(L), object)) visit(context, gco2u(object));
+    }
+  }
+}
+
 #ifdef luai_jmpbuf
 l_noret mw_longjmp(void **buffer) { __builtin_longjmp(buffer, 1); }
 #endif
 
+/* Gives a bridge's frame the room that a C function has. */
+static void widen(lua_State *L) {
+  luaD_checkstack(L, LUA_MINSTACK);
+  L->ci->top.p = L->top.p + LUA_MINSTACK;
+}
+
 /* Raises the message that a bridge pushed, with the position of the nearest script line. */
 static l_noret raisemessage(lua_State *L) {
   lua_Debug frame;
-  luaD_checkstack(L, LUA_MINSTACK);
-  L->ci->top.p = L->top.p + LUA_MINSTACK;
   for (int level = 1; lua_getstack(L, level, &frame); level++) {
     lua_getinfo(L, "Sl", &frame);
     if (frame.currentline > 0) {
@@ -57,10 +86,25 @@ static l_noret raisemessage(lua_State *L) {
   luaG_errormsg(L);
 }
 
+static int countabove(lua_State *L, int status, lua_KContext base) {
+  (void)status;
+  return lua_gettop(L) - (int)base;
+}
+
+/* Does what a bridge may not do itself. */
+static int leave(lua_State *L, int outcome) {
+  const int base = lua_gettop(L) - 2;
+  if (outcome == MW_NOMEMORY) luaD_throw(L, LUA_ERRMEM);
+  widen(L);
+  if (outcome == MW_RAISE) raisemessage(L);
+  if (outcome == MW_RETHROW) luaG_errormsg(L);
+  lua_callk(L, 1, LUA_MULTRET, base, countabove);
+  return countabove(L, LUA_OK, base);
+}
+
 /* Does what a bridge's outcome asks for, and returns the count of its results. */
 static int settle(lua_State *L, int outcome) {
-  if (outcome == MW_NOMEMORY) luaD_throw(L, LUA_ERRMEM);
-  if (outcome == MW_RAISE) raisemessage(L);
+  if (outcome < MW_NOTHING) return leave(L, outcome);
   if (outcome == MW_NOTHING) return 0;
   if (outcome == MW_INPLACE) {
     setobjs2s(L, L->top.p++, L->ci->func.p);
@@ -80,13 +124,19 @@ int mw_icall(lua_State *L) {
 
 /* Ends the frame of 'mw_fastcall' in any way but the usual one. */
 int mw_return(lua_State *L, int outcome, int wanted) {
-  const int count = settle(L, outcome);
+  int count;
   L->ci->nresults = (short)wanted;
+  count = settle(L, outcome);
   luaD_poscall(L, L->ci, count);
   return count;
 }
 
-/* The message handler of 'mw_pcall'. */
+/* The message handlers of 'mw_pcall'. */
+int mw_keeperror(lua_State *L) {
+  (void)L;
+  return 1;
+}
+
 int mw_traceback(lua_State *L) {
   luaL_tolstring(L, 1, NULL);
   lua_pushliteral(L, "\n");
@@ -159,6 +209,43 @@ Table *mw_newlist(lua_State *L, size_t length) {
 void mw_setitem(lua_State *L, Table *list, size_t index, const TValue *item) {
   setobj2t(L, &list->array[index], item);
   luaC_barrierback(L, obj2gco(list), item);
+}
+
+typedef struct Entry {
+  Table *table;
+  const TValue *key;
+  TValue *value;
+} Entry;
+
+static void setentry(lua_State *L, void *data) {
+  const Entry *entry = data;
+  luaH_set(L, entry->table, entry->key, entry->value);
+  invalidateTMcache(entry->table);
+  luaC_barrierback(L, obj2gco(entry->table), entry->value);
+}
+
+/* Sets a key that is neither nil nor NaN. Returns 0 if memory is out. */
+int mw_rawset(lua_State *L, Table *table, const TValue *key, TValue *value) {
+  Entry entry = {table, key, value};
+  return luaD_rawrunprotected(L, setentry, &entry) == LUA_OK;
+}
+
+/* Gives the value of the next entry from 'cursor', which starts at 0, and fills 'key'. Returns NULL at the end. */
+const TValue *mw_nextentry(Table *table, size_t *cursor, TValue *key) {
+  const size_t listed = luaH_realasize(table);
+  while (*cursor < listed + (size_t)sizenode(table)) {
+    const size_t index = (*cursor)++;
+    const TValue *value = index < listed ? &table->array[index] : gval(gnode(table, index - listed));
+    if (isempty(value)) continue;
+    if (index < listed) {
+      setivalue(key, (lua_Integer)index + 1);
+    } else {
+      key->value_ = keyval(gnode(table, index - listed));
+      key->tt_ = keytt(gnode(table, index - listed));
+    }
+    return value;
+  }
+  return NULL;
 }
 
 /* Whether the instruction that asks for a member was marked by 'mw_marktemporary'. */

@@ -24,9 +24,11 @@ l_noret mw_longjmp(void **buffer);
 /*
 ** A bridge pushes its results and returns their count, plus MW_COLLECT if it has allocated. Or it writes over its
 ** own function, where a caller wants one result: that result for MW_INPLACE, and nil for MW_NOTHING.
-** It never raises.
+** It never raises or yields: it pushes a message for MW_RAISE, any error for MW_RETHROW, and for MW_HANDOVER a function
+** and one argument, whose results become its own.
 */
 enum { MW_COLLECT = 0x100, MW_INPLACE = -1, MW_NOTHING = -2, MW_RAISE = -3, MW_NOMEMORY = -4 };
+enum { MW_RETHROW = -5, MW_HANDOVER = -6 };
 
 /* The start of the record that an icall's slot points to. */
 typedef struct mw_Gate {
@@ -37,7 +39,8 @@ int mw_icall(lua_State *L);
 int mw_return(lua_State *L, int outcome, int wanted);
 Proto *mw_forward(lua_State *L, StkId func);
 int mw_traceback(lua_State *L);
-int mw_pcall(lua_State *L, StkId handler, int nresults);
+int mw_keeperror(lua_State *L);
+int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror);
 
 /* The prototype to run for the Lua function at 'func'. After a reload it replaces that stack slot. */
 #define mw_newestbody(L, func) \

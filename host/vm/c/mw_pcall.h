@@ -81,11 +81,11 @@ static void mw_ordinarycall(lua_State *L, void *nresults) {
 
 /*
 ** The stack holds a free slot for the message handler, the function and its arguments. The results
-** follow that slot; an error leaves its message there instead.
+** follow that slot; an error leaves what 'onerror' makes of it there instead.
 */
-int mw_pcall(lua_State *L, StkId handler, int nresults) {
+int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror) {
   CallInfo *frame = mw_enter(L, handler + 1, nresults);
-  setfvalue(s2v(handler), mw_traceback);
+  setfvalue(s2v(handler), onerror);
   if (l_likely(frame != NULL)) return mw_protect(L, frame, savestack(L, handler));
   return luaD_pcall(L, mw_ordinarycall, (void *)(size_t)nresults, savestack(L, handler + 1), savestack(L, handler));
 }

@@ -61,7 +61,12 @@ impl From<mlua::Error> for ScriptError {
 #[inline(always)]
 unsafe fn protected(thread: Thread, handler: *mut TValue, base: isize, results: c_int) -> (bool, *mut TValue) {
     // SAFETY: by the contract. The call may move the stack, so the slot is found anew.
-    unsafe { (sys::mw_pcall(thread.0, handler, results) == ffi::LUA_OK, (*thread.0).stack.byte_offset(base).add(1)) }
+    unsafe {
+        (
+            sys::mw_pcall(thread.0, handler, results, sys::mw_traceback) == ffi::LUA_OK,
+            (*thread.0).stack.byte_offset(base).add(1),
+        )
+    }
 }
 
 impl Vm {

@@ -23,6 +23,12 @@ pub struct Gate {
 pub struct GateSlot(pub(crate) NonNull<*const Gate>);
 
 impl GateSlot {
+    /// The function that it is in.
+    pub fn function(self) -> Anchored {
+        let object = self.0.as_ptr().wrapping_byte_sub(std::mem::offset_of!(sys::CClosure, upvalue)).cast();
+        Anchored { object, tag: sys::C_CLOSURE }
+    }
+
     /// # Safety
     /// The function is alive.
     #[inline]
@@ -63,6 +69,12 @@ pub struct Outcome(c_int);
 impl Outcome {
     /// Raises Lua's memory error.
     pub const NO_MEMORY: Self = Self(-4);
+
+    /// Raises the value that was pushed, as it is.
+    pub const RETHROW: Self = Self(-5);
+
+    /// Calls the function that was pushed with the one value pushed after it, and returns its results. It may yield.
+    pub const HAND_OVER: Self = Self(-6);
 
     /// Returns what is in [`Frame::own_slot`].
     pub const IN_PLACE: Self = Self(-1);
@@ -132,6 +144,24 @@ impl Thread {
         unsafe { sys::mw_finalizelater(self.0, native.0.as_ptr()) }
     }
 
+    /// Gives a native value another metatable, and keeps its tag.
+    ///
+    /// # Safety
+    /// `metatable` is a table.
+    pub unsafe fn set_metatable(self, native: Native, metatable: Anchored) {
+        // SAFETY: by the contract, and the collector is told.
+        unsafe {
+            (*native.0.as_ptr()).metatable = metatable.object;
+            sys::mw_barrier(self.0, native.0.as_ptr().cast(), metatable.object);
+        }
+    }
+
+    /// Whether the running call may yield.
+    pub fn can_yield(self) -> bool {
+        // SAFETY: the thread is running.
+        unsafe { mlua::ffi::lua_isyieldable(self.0.cast()) != 0 }
+    }
+
     /// Whether the member being read is indexed at once and then dropped, as `a.b` is in `a.b.c`.
     #[inline]
     pub fn reads_temporary(self) -> bool {
@@ -144,7 +174,7 @@ impl Thread {
     /// # Safety
     /// The stack has room, and the slot is not used after Lua code has run.
     #[inline(always)]
-    pub(crate) unsafe fn push<'a>(self) -> &'a mut Slot {
+    pub unsafe fn push<'a>(self) -> &'a mut Slot {
         // SAFETY: by the contract.
         unsafe {
             let slot = (*self.0).top;
@@ -179,7 +209,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// How many values a bridge may push without [`Self::make_room`], besides an error's message.
+    /// How many values a bridge may push without [`Thread::reserve`], besides an error's message.
     /// They go into the five spare slots at the end of every stack.
     pub const ROOM: usize = 2;
 
@@ -228,22 +258,6 @@ impl Frame {
         Self { args: std::ptr::dangling(), end: std::ptr::dangling(), ..self }
     }
 
-    /// Makes room to push `count` values, unless memory is out.
-    ///
-    /// # Safety
-    /// The arguments are on the stack, and no other frame of this call is used afterwards: the stack may move.
-    #[cold]
-    pub unsafe fn make_room(self, count: usize) -> Option<Self> {
-        let state = self.thread.0;
-        // SAFETY: by the contract; `lua_checkstack` raises nothing.
-        unsafe {
-            let offsets = [self.args, self.end].map(|slot| slot.byte_offset_from((*state).stack));
-            let has_room = mlua::ffi::lua_checkstack(state.cast(), count as c_int) != 0;
-            let [args, end] = offsets.map(|offset| (*state).stack.byte_offset(offset).cast_const().cast());
-            has_room.then_some(Self { args, end, ..self })
-        }
-    }
-
     /// Pushes `nil`, and lends its slot.
     #[inline(always)]
     pub fn push(&mut self) -> &mut Slot {
@@ -263,8 +277,7 @@ impl Frame {
                 return Outcome::new_results(1);
             }
             let result = self.pushed(1)[0].copy();
-            let own = self.own_slot();
-            (own.0.payload, own.0.tag) = (result.0.payload, result.0.tag);
+            self.own_slot().set_copy(&result);
         }
         Outcome::IN_PLACE
     }

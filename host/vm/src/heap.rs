@@ -1,11 +1,30 @@
-//! Tells which objects were made since a point in time, at a cost that follows their number and not the heap's.
+//! Finds objects in the heap: all native values, or what was made since a point in time.
 
 use std::collections::HashSet;
+use std::ffi::c_void;
+use std::ptr::NonNull;
 
 use mlua::{Table, Value};
 
+use crate::frame::Thread;
+use crate::slot::Native;
 use crate::state::Vm;
-use crate::sys;
+use crate::sys::{self, Udata};
+
+impl Thread {
+    /// Every userdata that `is_wanted` and that may be in use. They stay valid until Lua next allocates.
+    pub fn natives<F: Fn(Native) -> bool>(self, is_wanted: F) -> Vec<Native> {
+        unsafe extern "C" fn visit<F: Fn(Native) -> bool>(context: *mut c_void, native: *mut Udata) {
+            // SAFETY: it is the context below.
+            let (is_wanted, found) = unsafe { &mut *context.cast::<(F, Vec<Native>)>() };
+            found.extend(NonNull::new(native).map(Native).filter(|native| is_wanted(*native)));
+        }
+        let mut context = (is_wanted, Vec::new());
+        // SAFETY: the lists are whole between allocations, and nothing here allocates in Lua.
+        unsafe { sys::mw_eachnative(self.0, visit::<F>, (&raw mut context).cast()) };
+        context.1
+    }
+}
 
 /// A point in time. Lua keeps objects in two lists, newest first: this is one table in each.
 pub struct HeapMark([Table; 2]);
@@ -22,6 +41,7 @@ impl HeapMark {
     }
 
     /// Adds the addresses of the tables and userdata that are newer, as `Value::to_pointer` gives them.
+    /// The cost follows their number, and not the heap's size.
     pub fn collect_newer(&self, vm: &Vm, addresses: &mut HashSet<usize>) {
         // SAFETY: the lists are whole between allocations, and nothing here allocates in Lua.
         unsafe {

@@ -8,19 +8,21 @@ mod body;
 mod call;
 mod frame;
 mod heap;
-mod list;
 mod pool;
 mod slot;
+mod stack;
 mod state;
 mod sys;
+mod table;
 
 pub use body::{Body, Variable};
 pub use call::{Callee, Pusher, ScriptError};
 pub use frame::{Access, Bridge, Frame, Gate, GateSlot, MemberHook, Outcome, Thread};
 pub use heap::HeapMark;
-pub use list::List;
 pub use slot::{Anchored, Native, Slot, Str};
+pub use stack::{Entrance, Height};
 pub use state::{Vm, check_syntax};
+pub use table::Table;
 
 /// Whether this is the build that collects and moves the stack at every chance. Tests do fewer rounds on it.
 pub const TORTURE: bool = cfg!(feature = "torture");

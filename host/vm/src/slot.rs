@@ -14,6 +14,9 @@ use crate::sys::{self, Payload, TString, TValue, Udata};
 pub struct Slot(pub(crate) TValue);
 
 impl Slot {
+    /// `nil`, off the stack.
+    pub const NIL: Self = Self(TValue { payload: Payload { integer: 0 }, tag: sys::NIL });
+
     /// A copy off the stack. It does not keep the value alive.
     ///
     /// # Safety
@@ -47,6 +50,19 @@ impl Slot {
     pub fn float(&self) -> Option<f64> {
         // SAFETY: the tag says which member is in use.
         if self.0.tag == sys::FLOAT { Some(unsafe { self.0.payload.float }) } else { None }
+    }
+
+    /// The value, if it is a light userdata.
+    #[inline(always)]
+    pub fn pointer(&self) -> Option<*mut c_void> {
+        // SAFETY: the tag says which member is in use.
+        if self.0.tag == sys::POINTER { Some(unsafe { self.0.payload.object }) } else { None }
+    }
+
+    /// Whether it is a function.
+    #[inline(always)]
+    pub fn is_function(&self) -> bool {
+        i32::from(self.0.tag & 0x0F) == ffi::LUA_TFUNCTION
     }
 
     /// The value, if it is a string.
@@ -108,6 +124,18 @@ impl Slot {
         self.set(sys::FLOAT, Payload { float });
     }
 
+    /// Stores a light userdata.
+    #[inline(always)]
+    pub fn set_pointer(&mut self, object: *mut c_void) {
+        self.set(sys::POINTER, Payload { object });
+    }
+
+    /// Stores the same value as another slot.
+    #[inline(always)]
+    pub fn set_copy(&mut self, other: &Self) {
+        self.set(other.0.tag, other.0.payload);
+    }
+
     /// Stores a native value.
     #[inline(always)]
     pub fn set_native(&mut self, native: Native) {
@@ -126,6 +154,13 @@ impl Slot {
 pub struct Anchored {
     pub(crate) object: *mut c_void,
     pub(crate) tag: u8,
+}
+
+impl From<Anchored> for Slot {
+    #[inline(always)]
+    fn from(Anchored { object, tag }: Anchored) -> Self {
+        Self(TValue { payload: Payload { object }, tag })
+    }
 }
 
 impl Anchored {
@@ -208,6 +243,21 @@ impl Native {
     pub fn tag(self) -> u32 {
         // SAFETY: it is alive during its call or hook.
         unsafe { (*self.0.as_ptr()).tag }
+    }
+
+    /// Changes its tag.
+    ///
+    /// # Safety
+    /// Its memory is what the new tag stands for.
+    pub unsafe fn set_tag(self, tag: u32) {
+        // SAFETY: it is alive during its call or hook.
+        unsafe { (*self.0.as_ptr()).tag = tag };
+    }
+
+    /// The size of [`Self::payload`].
+    pub fn size(self) -> usize {
+        // SAFETY: it is alive during its call or hook.
+        unsafe { (*self.0.as_ptr()).len }
     }
 
     /// Its memory, which never moves.

@@ -13,6 +13,7 @@ use mlua::{Function, IntoLua, LightUserData, Lua};
 use crate::frame::{Gate, GateSlot, MemberHook};
 use crate::pool::Pool;
 use crate::slot::Anchored;
+use crate::stack::Entrance;
 use crate::sys::{self, Hooks};
 
 /// A Lua state on its own pool.
@@ -116,6 +117,17 @@ impl Vm {
     pub fn is_busy(&self) -> bool {
         // SAFETY: the state is alive.
         unsafe { sys::mw_isbusy(self.main_thread()) != 0 }
+    }
+
+    /// Whether a native function is running, beneath any Lua code. While Lua code runs, this walks the heap.
+    pub fn is_in_native_call(&self) -> bool {
+        // SAFETY: the state is alive.
+        unsafe { sys::mw_isinicall(self.main_thread()) != 0 }
+    }
+
+    /// For native code that is called with no thread.
+    pub fn entrance(&self) -> Entrance {
+        Entrance(NonNull::new(self.hooks).expect("the hooks are part of the state"))
     }
 
     /// Compiles `source` as text.

@@ -3,19 +3,21 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::offset_of;
 
-use mlua::ffi::lua_State;
+use mlua::ffi::{lua_CFunction, lua_State};
 
 pub const NIL: u8 = 0;
 pub const FALSE: u8 = 1;
 pub const TRUE: u8 = 0x11;
 pub const INTEGER: u8 = 3;
 pub const FLOAT: u8 = 0x13;
+pub const POINTER: u8 = 2;
 pub const COLLECTABLE: u8 = 0x40;
 pub const SHORT_STRING: u8 = 0x44;
 pub const LONG_STRING: u8 = 0x54;
 pub const USERDATA: u8 = 0x47;
 pub const TABLE: u8 = 0x45;
 pub const LUA_CLOSURE: u8 = 0x46;
+pub const C_CLOSURE: u8 = 0x66;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -192,7 +194,11 @@ pub fn assert_layouts() {
 unsafe extern "C" {
     safe static mw_offsets: [usize; OFFSETS.len()];
     pub fn mw_isbusy(main: *mut State) -> c_int;
-    pub fn mw_pcall(state: *mut State, handler: *mut TValue, results: c_int) -> c_int;
+    pub fn mw_isinicall(main: *mut State) -> c_int;
+    pub fn mw_eachnative(state: *mut State, visit: unsafe extern "C" fn(*mut c_void, *mut Udata), context: *mut c_void);
+    pub fn mw_pcall(state: *mut State, handler: *mut TValue, results: c_int, on_error: lua_CFunction) -> c_int;
+    pub fn mw_rawset(state: *mut State, table: *mut c_void, key: *const TValue, value: *const TValue) -> c_int;
+    pub fn mw_nextentry(table: *mut c_void, cursor: *mut usize, key: *mut TValue) -> *const TValue;
     pub fn mw_emergency(state: *mut State);
     pub fn mw_finalizelater(state: *mut State, native: *mut Udata);
     pub fn mw_newstring(state: *mut State, bytes: *const c_char, len: usize) -> *mut TString;
@@ -207,6 +213,8 @@ unsafe extern "C" {
 
 unsafe extern "C-unwind" {
     pub fn mw_icall(state: *mut lua_State) -> c_int;
+    pub fn mw_traceback(state: *mut lua_State) -> c_int;
+    pub fn mw_keeperror(state: *mut lua_State) -> c_int;
     pub fn mw_copylines(state: *mut lua_State) -> c_int;
     pub fn mw_newhandle(state: *mut lua_State) -> c_int;
 }

@@ -2,7 +2,9 @@
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
-use syn::{Attribute, Expr, ExprLit, Ident, Lit, LitStr, Meta, Visibility};
+use syn::parse::Parser;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Attribute, Expr, ExprLit, Ident, Item, ItemEnum, ItemStruct, Lit, LitStr, Meta, Token, Visibility};
 
 pub fn is_public(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Public(_))
@@ -35,73 +37,73 @@ pub fn lists(attributes: &[Attribute], name: &str, word: &str) -> bool {
         .any(|token| matches!(token, TokenTree::Ident(ident) if ident == word))
 }
 
-/// How Lua reaches a function.
-pub enum Marker {
-    Plain,
-    Named(String),
-    Getter,
-    Setter,
-    /// Lua's name for it, without the underscores.
-    Operator(String),
-    Hook(String),
+/// The words of an item's `#[moonwire(..)]`, or of a macro's own options, each with its text if it has one.
+#[derive(Default)]
+pub struct Markers(Vec<(Ident, Option<String>)>);
+
+impl Markers {
+    /// `known` has the markers that `subject` can have, with ` = ".."` after those that take a text.
+    pub fn of(attributes: &[Attribute], subject: &str, known: &[&str]) -> syn::Result<Self> {
+        let lists = attributes.iter().filter(|attribute| is_marker(attribute)).map(|it| it.meta.require_list());
+        let tokens: Vec<_> = lists.map(|list| list.map(|list| &list.tokens)).collect::<syn::Result<_>>()?;
+        Self::parse(quote!(#(#tokens),*), subject, known)
+    }
+
+    pub fn parse(tokens: TokenStream, subject: &str, known: &[&str]) -> syn::Result<Self> {
+        let mut markers = Vec::new();
+        let each = syn::meta::parser(|meta| {
+            let (word, has_text) = (meta.path.require_ident()?, meta.input.peek(Token![=]));
+            if !known.contains(&&*format!("{word}{}", if has_text { " = \"..\"" } else { "" })) {
+                return Err(meta.error(format!("the markers of {subject} are {}", known.join(", "))));
+            }
+            let text = has_text.then(|| meta.value()?.parse::<LitStr>()).transpose()?;
+            markers.push((word.clone(), text.map(|text| text.value())));
+            Ok(())
+        });
+        each.parse2(tokens).map(|()| Self(markers))
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.0.iter().any(|(marker, _)| marker == word)
+    }
+
+    pub fn text(&self, word: &str) -> Option<String> {
+        self.0.iter().find(|(marker, _)| marker == word)?.1.clone()
+    }
+
+    /// The one that is not `ignored`.
+    pub fn sole(&self, ignored: &str) -> syn::Result<Option<(&Ident, Option<&str>)>> {
+        let mut others = self.0.iter().filter(|(marker, _)| marker != ignored);
+        match (others.next(), others.next()) {
+            (Some((first, _)), Some((second, _))) => {
+                Err(syn::Error::new(second.span(), format!("`{second}` cannot go with `{first}`")))
+            }
+            (first, _) => Ok(first.map(|(marker, text)| (marker, text.as_deref()))),
+        }
+    }
 }
-
-const HOOKS: [&str; 4] = ["load", "before_reload", "after_reload", "unload"];
-
-const OPERATORS: [&str; 23] = [
-    "add", "sub", "mul", "div", "mod", "pow", "idiv", "unm", "band", "bor", "bxor", "shl", "shr", "bnot", "concat",
-    "eq", "lt", "le", "len", "tostring", "call", "index", "newindex",
-];
 
 fn is_marker(attribute: &Attribute) -> bool {
     attribute.path().is_ident("moonwire")
-}
-
-/// Reads a function's `#[moonwire(..)]`.
-pub fn marker(attributes: &[Attribute]) -> syn::Result<Marker> {
-    let mut marker = Marker::Plain;
-    for attribute in attributes.iter().filter(|attribute| is_marker(attribute)) {
-        attribute.parse_nested_meta(|meta| {
-            let text = || meta.value()?.parse::<LitStr>().map(|text| text.value());
-            marker = match meta.path.get_ident().map(Ident::to_string).as_deref() {
-                _ if !matches!(marker, Marker::Plain) => return Err(meta.error("a function has one marker")),
-                Some("name") => Marker::Named(text()?),
-                Some(hook) if HOOKS.contains(&hook) => Marker::Hook(hook.to_owned()),
-                Some("get") => Marker::Getter,
-                Some("set") => Marker::Setter,
-                Some("operator") => match text()? {
-                    name if OPERATORS.contains(&name.as_str()) => Marker::Operator(name),
-                    _ => return Err(meta.error(format!("the operators are {}", OPERATORS.join(", ")))),
-                },
-                _ => {
-                    return Err(meta.error(format!(
-                        "the markers of a function are name = \"..\", operator = \"..\", get, set, {}",
-                        HOOKS.join(", ")
-                    )));
-                }
-            };
-            Ok(())
-        })?;
-    }
-    Ok(marker)
 }
 
 pub fn has_marker(attributes: &[Attribute]) -> bool {
     attributes.iter().any(is_marker)
 }
 
-/// Removes the markers of an exported function, which Rust does not know.
-pub fn remove_markers(attributes: &mut Vec<Attribute>) {
-    attributes.retain(|attribute| !is_marker(attribute));
-}
+/// Removes the markers, which Rust does not know. A type that derives `Layout` reads its own later.
+pub struct RemoveMarkers;
 
-/// Removes `#[moonwire(state)]`, and says whether it was there.
-pub fn take_state(attributes: &mut Vec<Attribute>) -> syn::Result<bool> {
-    let ours: Vec<_> = attributes.extract_if(.., |attribute| is_marker(attribute)).collect();
-    for attribute in &ours {
-        if !attribute.parse_args::<Ident>().is_ok_and(|word| word == "state") {
-            return Err(syn::Error::new_spanned(attribute, "the only marker of a struct is `#[moonwire(state)]`"));
+impl VisitMut for RemoveMarkers {
+    fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
+        attributes.retain(|attribute| !is_marker(attribute));
+    }
+
+    fn visit_item_mut(&mut self, item: &mut Item) {
+        match item {
+            Item::Struct(ItemStruct { attrs, .. }) | Item::Enum(ItemEnum { attrs, .. })
+                if lists(attrs, "derive", "Layout") => {}
+            _ => visit_mut::visit_item_mut(self, item),
         }
     }
-    Ok(!ours.is_empty())
 }

@@ -1,250 +1,256 @@
-//! Finds what a module exports, and writes its entry point.
+//! Finds what a module exports, and writes the two functions that describe it.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{
-    Attribute, Data, DeriveInput, Field, Fields, Ident, ImplItem, Item, ItemImpl, ItemMod, Signature, Type, parse_quote,
+    Attribute, Data, Field, Ident, ImplItem, Item, ItemImpl, ItemMod, ItemUse, Signature, Type, UseTree, parse_quote,
 };
 
-use crate::attributes::{self, Marker, is_public};
-use crate::function::Export;
-use crate::layout::{self, Kind};
-use crate::{operators, statics};
+use crate::attributes::{self, is_public};
+use crate::function::{Export, Owner, Role};
+use crate::types::{self, Declared, Kind, Place};
+use crate::{layout, migration, operators};
 
-pub fn expand(mut module: ItemMod, embedded: bool) -> syn::Result<TokenStream> {
-    statics::check(&module)?;
-    let Some((_, items)) = &mut module.content else {
-        return Err(syn::Error::new_spanned(&module, "write the module's items here, between braces"));
-    };
-    let types = classify(items)?;
-    let mut states = types.iter().filter(|(_, kind)| *kind == Kind::State).map(|(item, _)| &item.ident);
-    let state = states.next();
-    if let Some(second) = states.next() {
-        return Err(syn::Error::new(second.span(), "a module has one state struct: make this a field of the first"));
+/// The code for one module, without that for its inner ones.
+#[derive(Default)]
+struct Output {
+    items: TokenStream,
+    /// Keeps names for what is exported, before any hidden type can take them.
+    reserve: TokenStream,
+    describe: TokenStream,
+}
+
+impl Output {
+    /// Takes in the part or the inner module at `path`.
+    fn include(&mut self, attributes: &[Attribute], path: TokenStream) {
+        let cfg = attributes::named(attributes, "cfg");
+        self.reserve.extend(quote!(#cfg #path::__moonwire_reserve(description);));
+        self.describe.extend(quote!(#cfg #path::__moonwire_describe(description);));
     }
+}
 
-    let (mut impls, mut reserve, mut describe) = (Vec::new(), Vec::new(), Vec::new());
-    for (item, kind) in &types {
-        let (ident, name, cfg) = (&item.ident, item.ident.unraw().to_string(), attributes::named(&item.attrs, "cfg"));
-        let listed = quote!(<#ident as ::moonwire_plugin::Layout>::describe(description));
-        impls.push(layout::implement(item, *kind)?);
-        if kind.is_exported() {
-            let flavour = match kind {
-                Kind::Value => quote!(value),
-                _ if implements(&item.attrs, ident, "Copy", items) => quote!(copyable_object),
-                _ => quote!(object),
-            };
-            impls.push(quote!(#cfg ::moonwire_plugin::__export!(#flavour #ident #name);));
-            reserve.push(quote!(description.reserve(#name);));
-            let members = members(item, *kind, items, state)?;
-            describe.push(quote!(#cfg { #listed; #members }));
-        } else if let (Kind::Enum, Data::Enum(data)) = (kind, &item.data) {
-            let variants = data.variants.iter().map(|variant| &variant.ident);
-            let cfgs = data.variants.iter().map(|variant| attributes::named(&variant.attrs, "cfg"));
-            impls.push(quote!(#cfg ::moonwire_plugin::__export_enum!(#ident #name #(#cfgs #variants)*);));
-            reserve.push(quote!(description.reserve(#name);));
-            describe.push(quote!(#cfg { #listed; }));
-        } else if *kind == Kind::State {
-            let init = quote!(::core::option::Option::Some(::moonwire_plugin::__private::init_thunk::<#ident>));
-            describe.push(quote!(#cfg { let name = #listed; description.state(name, #init); }));
-        }
+pub fn export(module: &mut ItemMod, place: &Place) -> syn::Result<()> {
+    if module.content.is_none() {
+        return Err(syn::Error::new_spanned(&module, "write the module's items here, between braces"));
+    }
+    walk(module, Some(place), &[])
+}
+
+/// `place` is given if the module is exported. `outer` has the types of the modules around it.
+fn walk(module: &mut ItemMod, place: Option<&Place>, outer: &[Declared]) -> syn::Result<()> {
+    let Some((_, items)) = &mut module.content else { return Ok(()) };
+    let types = items
+        .iter()
+        .filter_map(|item| Declared::of(item, items, place).transpose())
+        .collect::<syn::Result<Vec<_>>>()?;
+    if let Some(second) = types.iter().filter(|ty| ty.kind == Kind::State).nth(1) {
+        return Err(syn::Error::new(
+            second.item.ident.span(),
+            "a module has one state struct: make this a field of the first",
+        ));
+    }
+    let (mut output, visible) = (Output::default(), [&types[..], outer].concat());
+    for ty in &types {
+        declare(ty, items, &mut output)?;
     }
     for item in items.iter() {
-        match item {
-            Item::Fn(function) if is_public(&function.vis) || attributes::has_marker(&function.attrs) => {
-                let (signature, ident) = (&function.sig, &function.sig.ident);
-                let export =
-                    Export { signature, attributes: &function.attrs, owner: None, callee: quote!(self::#ident) };
-                describe.push(export.describe(state)?);
-            }
-            Item::Const(item) if is_public(&item.vis) => {
-                describe.push(constant(&item.attrs, &item.ident, &item.ty, None)?)
-            }
-            Item::Static(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "a static")),
-            Item::Use(item) if is_public(&item.vis) => {
-                return Err(syn::Error::new_spanned(item, "a `use` cannot be exported to Lua: make it `pub(crate)`"));
-            }
-            Item::Mod(item) if is_public(&item.vis) => return Err(not_exportable(&item.ident, "an inner module")),
-            _ => {}
+        if let Item::Impl(block) = item {
+            members(block, items, &visible, place.is_some(), &mut output)?;
+        } else if let Some(place) = place {
+            function(item, place, &mut output)?;
         }
     }
-
-    describe.push(operators::describe(items, &types)?);
-    items.iter_mut().for_each(remove_markers);
-
-    let (name, doc) = (module.ident.unraw().to_string(), attributes::doc(&module.attrs));
-    let entry = if embedded { quote!(ENTRY) } else { quote!(__MOONWIRE_ENTRY) };
-    let symbol = (!embedded).then(|| {
-        quote! {
-            #[unsafe(no_mangle)]
-            unsafe extern "C" fn moonwire_plugin_entry(
-                host: *const ::moonwire_plugin::abi::mw_host,
-            ) -> *const ::moonwire_plugin::abi::mw_module {
-                unsafe {
-                    ::moonwire_plugin::__private::forward_panics(host);
-                    #entry(host)
-                }
-            }
+    if let Some(Place { namespace, .. }) = place {
+        output.reserve.extend(quote!(description.namespace(#namespace);));
+        output.describe.extend(operators::describe(items, &types, &visible)?);
+    }
+    for item in items.iter_mut() {
+        if let Item::Mod(inner @ ItemMod { content: Some(_), .. }) = item {
+            let place = place.filter(|_| is_public(&inner.vis));
+            walk(
+                inner,
+                place.map(|place| Place { namespace: place.name(&inner.ident), ..place.clone() }).as_ref(),
+                &visible,
+            )?;
+            let ident = &inner.ident;
+            output.include(&inner.attrs, quote!(self::#ident));
         }
-    });
+    }
+    let Output { items: more, reserve, describe } = output;
     items.push(Item::Verbatim(quote! {
-        #(#impls)*
-        #symbol
+        #more
 
-        /// The module's entry point, for an engine that links it in.
-        #[allow(unused, private_interfaces, clippy::all)]
-        pub const #entry: ::moonwire_plugin::abi::mw_entry = {
-            extern "C" fn entry(_: *const ::moonwire_plugin::abi::mw_host) -> *const ::moonwire_plugin::abi::mw_module {
-                static DESCRIPTORS: ::moonwire_plugin::__private::Entry = ::moonwire_plugin::__private::Entry::new();
-                DESCRIPTORS.get(#name, #doc, |description| { #(#reserve)* #(#describe)* })
-            }
-            entry
-        };
-    }));
-    Ok(quote!(#[allow(private_interfaces)] #module))
-}
+        #[doc(hidden)]
+        #[allow(unused)]
+        pub fn __moonwire_reserve(description: &mut ::moonwire_plugin::__private::Description) { #reserve }
 
-fn remove_markers(item: &mut Item) {
-    match item {
-        Item::Fn(function) => attributes::remove_markers(&mut function.attrs),
-        Item::Impl(block) => {
-            for member in &mut block.items {
-                if let ImplItem::Fn(function) = member {
-                    attributes::remove_markers(&mut function.attrs);
-                }
-            }
+        #[doc(hidden)]
+        #[allow(unused, clippy::all)]
+        pub fn __moonwire_describe(description: &mut ::moonwire_plugin::__private::Description) {
+            use ::moonwire_plugin::{__private as __sdk, abi as __abi};
+            #describe
         }
-        _ => {}
-    }
-}
-
-/// A constant is read through a getter, so that each read gives a copy, of the running version's value.
-fn constant(attributes: &[Attribute], name: &Ident, ty: &Type, owner: Option<&Ident>) -> syn::Result<TokenStream> {
-    let callee = owner.map_or(quote!((|| self::#name)), |owner| quote!((|| #owner::#name)));
-    Export { signature: &parse_quote!(fn #name() -> #ty), attributes, owner, callee }.describe_as(Marker::Getter, None)
-}
-
-fn not_exportable(ident: &Ident, what: &str) -> syn::Error {
-    syn::Error::new(ident.span(), format!("{what} cannot be exported to Lua: make it `pub(crate)`"))
-}
-
-/// Whether the type derives the trait, or has an `impl` of it among `items`.
-fn implements(attributes: &[Attribute], ident: &Ident, name: &str, items: &[Item]) -> bool {
-    let mut traits = items.iter().filter_map(|item| implementation_of(item, ident)?.trait_.as_ref()?.1.segments.last());
-    attributes::lists(attributes, "derive", name) || traits.any(|implemented| implemented.ident == name)
-}
-
-/// A struct or enum that gets a `Layout` from the macro, or would if it were exported.
-fn describable(item: &Item) -> Option<DeriveInput> {
-    let is_unsized = |ty: &Type| {
-        matches!(ty, Type::Slice(_) | Type::TraitObject(_)) || matches!(ty, Type::Path(it) if it.path.is_ident("str"))
-    };
-    let input: DeriveInput = match item {
-        Item::Struct(item) if !item.fields.iter().any(|field| is_unsized(&field.ty)) => item.clone().into(),
-        Item::Enum(item) => item.clone().into(),
-        _ => return None,
-    };
-    (input.generics.lifetimes().next().is_none() && !attributes::lists(&input.attrs, "derive", "Layout"))
-        .then_some(input)
-}
-
-/// Gives a `Layout` to the types of an inner module, at any depth.
-fn describe_inner(module: &mut ItemMod) -> syn::Result<()> {
-    let Some((_, items)) = &mut module.content else { return Ok(()) };
-    items.iter_mut().try_for_each(|item| if let Item::Mod(inner) = item { describe_inner(inner) } else { Ok(()) })?;
-    let impls =
-        items.iter().filter_map(describable).map(|input| layout::implement(&input, Kind::Internal).map(Item::Verbatim));
-    let impls = impls.collect::<syn::Result<Vec<_>>>()?;
-    items.extend(impls);
+    }));
     Ok(())
 }
 
-/// The module's structs and enums, each with what it is to the host.
-fn classify(items: &mut [Item]) -> syn::Result<Vec<(DeriveInput, Kind)>> {
-    let mut types = Vec::new();
-    for index in 0..items.len() {
-        let is_state = match &mut items[index] {
-            Item::Struct(item) => attributes::take_state(&mut item.attrs)?,
-            Item::Mod(inner) => describe_inner(inner).map(|()| false)?,
-            _ => false,
-        };
-        types.extend(match &items[index] {
-            Item::Struct(item) if is_state => Some((item.clone().into(), Kind::State)),
-            Item::Struct(item) if is_public(&item.vis) => {
-                let is_plain =
-                    attributes::lists(&item.attrs, "repr", "C") && implements(&item.attrs, &item.ident, "Copy", items);
-                Some((item.clone().into(), if is_plain { Kind::Value } else { Kind::Object }))
-            }
-            Item::Enum(item) if is_public(&item.vis) => Some((item.clone().into(), Kind::Enum)),
-            other => describable(other).map(|input| (input, Kind::Internal)),
-        });
+fn declare(ty: &Declared, items: &[Item], output: &mut Output) -> syn::Result<()> {
+    let (Declared { item, kind, name, .. }, named, cfg) = (ty, ty.named(), ty.cfg());
+    let (ident, layout) = (&item.ident, layout::implement(ty)?);
+    let cfgs = |attributes| attributes::named(attributes, "cfg");
+    let mut describer = quote!(<#ident as ::moonwire_plugin::Layout>::describe);
+    output.items.extend(layout);
+    if item.generics.params.is_empty() {
+        output.describe.extend(quote!(#cfg #describer(description);));
     }
-    Ok(types)
+    let export = match (kind, &item.data) {
+        (Kind::Internal, _) => return Ok(()),
+        (_, Data::Enum(data)) => {
+            let (cfgs, variants): (Vec<_>, Vec<_>) =
+                data.variants.iter().map(|it| (cfgs(&it.attrs), &it.ident)).unzip();
+            quote!(__export_enum!(#ident #named #(#cfgs #variants)*))
+        }
+        (Kind::Record, _) => {
+            describer = layout::record(ty);
+            let (cfgs, fields): (Vec<_>, Vec<_>) = ty.fields().iter().map(|it| (cfgs(&it.attrs), &it.ident)).unzip();
+            quote!(__export!(record #ident #named #(#cfgs #fields)*))
+        }
+        (Kind::State, _) => {
+            output.describe.extend(quote!(#cfg { let name = #named.0(description); description.state(name, Some(__sdk::init_thunk::<#ident>)); }));
+            quote!(__export!(state #ident #named))
+        }
+        (Kind::Value, _) => quote!(__export!(value #ident #named)),
+        _ if ty.implements("Copy", items) => quote!(__export!(copyable_object #ident #named)),
+        _ => quote!(__export!(object #ident #named)),
+    };
+    output.items.extend(quote! {
+        #cfg
+        #[allow(non_upper_case_globals)]
+        static #named: ::moonwire_plugin::__private::Named = ::moonwire_plugin::__private::Named(#describer);
+        #cfg ::moonwire_plugin::#export;
+    });
+    if *kind != Kind::State {
+        output.reserve.extend(quote!(description.reserve(#name);));
+        output.describe.extend(quote!(#cfg #named.0(description);));
+    }
+    if let Some((signature, callee)) = implied_constructor(ty, items) {
+        let export = Export {
+            signature: &signature,
+            attributes: &item.attrs,
+            owner: Owner::Class(&parse_quote!(#ident)),
+            callee,
+        };
+        output.describe.extend(export.describe_as(Role::ImpliedConstructor, false)?);
+    }
+    Ok(())
 }
 
-/// Statements that list the constructor, methods and static functions of an exported struct.
-fn members(item: &DeriveInput, kind: Kind, items: &[Item], state: Option<&Ident>) -> syn::Result<TokenStream> {
-    let ident = &item.ident;
-    let (mut listed, mut has_new) = (TokenStream::new(), false);
-    let fields = if let Data::Struct(data) = &item.data { &data.fields } else { &Fields::Unit };
-    for block in items.iter().filter_map(|item| implementation_of(item, ident)).filter(|block| block.trait_.is_none()) {
-        let cfg = attributes::named(&block.attrs, "cfg");
-        for member in &block.items {
-            match member {
-                ImplItem::Fn(function) if is_public(&function.vis) || attributes::has_marker(&function.attrs) => {
-                    let (signature, name) = (&function.sig, &function.sig.ident);
-                    has_new |= name == "new";
-                    let is_plain = matches!(attributes::marker(&function.attrs)?, Marker::Plain);
-                    if is_plain
-                        && fields.iter().any(|field| is_public(&field.vis) && field.ident.as_ref() == Some(name))
+/// Exports an item of a module that is no type and no `impl`.
+fn function(item: &Item, place: &Place, output: &mut Output) -> syn::Result<()> {
+    let owner = Owner::Namespace(&place.namespace);
+    match item {
+        Item::Fn(function) if is_public(&function.vis) || attributes::has_marker(&function.attrs) => {
+            let (signature, ident) = (&function.sig, &function.sig.ident);
+            let export = Export { signature, attributes: &function.attrs, owner, callee: quote!(self::#ident) };
+            output.describe.extend(export.describe()?);
+        }
+        Item::Const(item) if is_public(&item.vis) => {
+            output.describe.extend(constant(&item.attrs, &item.ident, &item.ty, owner)?)
+        }
+        Item::Static(item) if is_public(&item.vis) => {
+            return Err(syn::Error::new(item.ident.span(), "a static cannot be exported to Lua: make it `pub(crate)`"));
+        }
+        Item::Use(item) if is_public(&item.vis) => output.include(&item.attrs, part_path(item)?),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// `a::b`, of `pub use a::b::*`.
+fn part_path(item: &ItemUse) -> syn::Result<TokenStream> {
+    let (mut segments, mut tree, root) = (Vec::new(), &item.tree, item.leading_colon);
+    while let UseTree::Path(path) = tree {
+        segments.push(&path.ident);
+        tree = &path.tree;
+    }
+    match tree {
+        UseTree::Glob(_) => Ok(quote!(#root #(#segments)::*)),
+        _ => Err(syn::Error::new_spanned(
+            item,
+            "only all of a `#[part]` can be exported so, as `pub use the_part::*`: make this `pub(crate)`",
+        )),
+    }
+}
+
+/// Exports the functions and constants of an `impl`. Its type may be declared in another part.
+fn members(
+    block: &ItemImpl,
+    items: &[Item],
+    visible: &[Declared],
+    is_exported: bool,
+    output: &mut Output,
+) -> syn::Result<()> {
+    let Some(ident) = types::subject(block).filter(|_| block.trait_.is_none()) else { return Ok(()) };
+    let declared = visible.iter().find(|ty| ty.item.ident == *ident);
+    let is_here = |item: &Item| {
+        matches!(item, Item::Struct(it) if it.ident == *ident) || matches!(item, Item::Enum(it) if it.ident == *ident)
+    };
+    let is_class = is_exported && declared.map_or(!items.iter().any(is_here), |ty| ty.kind.is_class());
+    let (cfg, ty) = (attributes::named(&block.attrs, "cfg"), &*block.self_ty);
+    for member in &block.items {
+        let described = match member {
+            ImplItem::Fn(function)
+                if (is_class && is_public(&function.vis)) || attributes::has_marker(&function.attrs) =>
+            {
+                let (signature, name) = (&function.sig, &function.sig.ident);
+                let export = Export {
+                    signature,
+                    attributes: &function.attrs,
+                    owner: Owner::Class(ty),
+                    callee: quote!(<#ty>::#name),
+                };
+                let is_field = |field: &Field| is_public(&field.vis) && field.ident.as_ref() == Some(name);
+                match export.role()?.0 {
+                    Role::Migrate(field) => migration::describe(&export, ty, &field)?,
+                    Role::Named(own)
+                        if name.unraw() == own && declared.is_some_and(|ty| ty.fields().iter().any(is_field)) =>
                     {
                         return Err(syn::Error::new(
                             name.span(),
                             "in Lua a field and a method cannot share a name: make one `pub(crate)`",
                         ));
                     }
-                    let callee = quote!(#ident::#name);
-                    let export = Export { signature, attributes: &function.attrs, owner: Some(ident), callee };
-                    let described = export.describe(state)?;
-                    listed.extend(quote!(#cfg #described));
+                    _ => export.describe()?,
                 }
-                ImplItem::Const(item) if is_public(&item.vis) => {
-                    let described = constant(&item.attrs, &item.ident, &item.ty, Some(ident))?;
-                    listed.extend(quote!(#cfg #described));
-                }
-                _ => {}
             }
-        }
+            ImplItem::Const(item) if is_class && is_public(&item.vis) => {
+                constant(&item.attrs, &item.ident, &item.ty, Owner::Class(ty))?
+            }
+            _ => continue,
+        };
+        output.describe.extend(quote!(#cfg { #described }));
     }
-    let has_default = implements(&item.attrs, ident, "Default", items);
-    if let Some((signature, callee)) = implied_constructor(ident, fields, kind, has_default).filter(|_| !has_new) {
-        listed.extend(Export { signature: &signature, attributes: &[], owner: Some(ident), callee }.describe(state)?);
-    }
-    Ok(listed)
+    Ok(())
 }
 
-fn implementation_of<'a>(item: &'a Item, ident: &Ident) -> Option<&'a ItemImpl> {
-    let Item::Impl(block) = item else { return None };
-    matches!(&*block.self_ty, Type::Path(ty) if ty.path.segments.last().is_some_and(|last| last.ident == *ident))
-        .then_some(block)
+/// A constant is read through a getter, so that each read gives a copy, of the running version's value.
+fn constant(attributes: &[Attribute], name: &Ident, ty: &Type, owner: Owner) -> syn::Result<TokenStream> {
+    let callee = if let Owner::Class(owner) = owner { quote!((|| <#owner>::#name)) } else { quote!((|| self::#name)) };
+    Export { signature: &parse_quote!(fn #name() -> #ty), attributes, owner, callee }.describe_as(Role::Getter, false)
 }
 
-/// The constructor of a struct that has no `new`.
-fn implied_constructor(
-    ident: &Ident,
-    fields: &Fields,
-    kind: Kind,
-    has_default: bool,
-) -> Option<(Signature, TokenStream)> {
-    if has_default {
+/// The constructor of a class, if it turns out to have no other.
+fn implied_constructor(ty: &Declared, items: &[Item]) -> Option<(Signature, TokenStream)> {
+    let (ident, fields) = (&ty.item.ident, ty.fields());
+    if ty.kind.is_class() && ty.implements("Default", items) {
         return Some((parse_quote!(fn new() -> Self), quote!(<#ident as ::core::default::Default>::default)));
     }
     let name = |(index, field): (usize, &Field)| field.ident.clone().unwrap_or_else(|| format_ident!("field{index}"));
     let names: Vec<_> = fields.iter().enumerate().map(name).collect();
     let (members, types) = (fields.members(), fields.iter().map(|field| &field.ty));
     let is_settable = |field: &Field| is_public(&field.vis) && attributes::named(&field.attrs, "cfg").is_empty();
-    (kind == Kind::Value && fields.iter().all(is_settable)).then(|| {
+    (ty.kind == Kind::Value && fields.iter().all(is_settable)).then(|| {
         (parse_quote!(fn new(#(#names: #types),*) -> Self), quote!((|#(#names),*| #ident { #(#members: #names),* })))
     })
 }

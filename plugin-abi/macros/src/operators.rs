@@ -6,9 +6,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{DeriveInput, GenericArgument, Ident, ImplItem, Item, ItemImpl, PathArguments, Signature, Type, parse_quote};
 
-use crate::attributes::{self, Marker};
-use crate::function::Export;
-use crate::layout::Kind;
+use crate::attributes;
+use crate::function::{Export, Owner, Role};
+use crate::types::{Declared, Kind};
 
 const NUMBERS: [&str; 12] = ["i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f32", "f64"];
 
@@ -45,7 +45,7 @@ struct Operand {
 }
 
 impl Operand {
-    fn of(ty: &Type, this: Option<&Self>, types: &[(DeriveInput, Kind)]) -> Option<Self> {
+    fn of(ty: &Type, this: Option<&Self>, types: &[Declared]) -> Option<Self> {
         match ty {
             Type::Reference(reference) if reference.mutability.is_none() => {
                 let inner = Self::of(&reference.elem, this, types)?;
@@ -54,7 +54,8 @@ impl Operand {
             Type::Path(path) if path.path.is_ident("Self") => this.cloned(),
             Type::Path(path) => {
                 let ident = path.path.get_ident()?.clone();
-                let kind = types.iter().find(|(item, kind)| item.ident == ident && kind.is_exported()).map(|it| it.1);
+                let kind =
+                    types.iter().find(|ty| ty.item.ident == ident).map(|ty| ty.kind).filter(|kind| kind.is_class());
                 (kind.is_some() || NUMBERS.iter().any(|number| ident == number)).then_some(Self {
                     ident,
                     kind,
@@ -72,7 +73,7 @@ impl Operand {
 }
 
 /// The operands and the result of a trait's methods, unless Lua cannot pass them or would lose an object to them.
-fn signature(block: &ItemImpl, types: &[(DeriveInput, Kind)]) -> Option<(Vec<Operand>, Type)> {
+fn signature(block: &ItemImpl, types: &[Declared]) -> Option<(Vec<Operand>, Type)> {
     let (of_trait, left) = (block.trait_.as_ref()?.1.segments.last()?, Operand::of(&block.self_ty, None, types)?);
     let right = match &of_trait.arguments {
         PathArguments::AngleBracketed(list) => match list.args.first()? {
@@ -82,14 +83,7 @@ fn signature(block: &ItemImpl, types: &[(DeriveInput, Kind)]) -> Option<(Vec<Ope
         _ => left.clone(),
     };
     let lend = |operand: Operand| {
-        Operand::of(
-            &{
-                let ty = operand.ty();
-                parse_quote!(&#ty)
-            },
-            None,
-            types,
-        )
+        (operand.kind.is_some() && !operand.is_reference).then_some(Operand { is_reference: true, ..operand })
     };
     match of_trait.ident.to_string().as_str() {
         "Display" => Some((vec![lend(left)?], parse_quote!(::std::string::String))),
@@ -106,10 +100,11 @@ fn signature(block: &ItemImpl, types: &[(DeriveInput, Kind)]) -> Option<(Vec<Ope
 }
 
 /// Statements that list the operators of the exported types. Of `a + b` and `&a + &b`, the first is taken.
-pub fn describe(items: &[Item], types: &[(DeriveInput, Kind)]) -> syn::Result<TokenStream> {
+/// `own` are those among `items`, and `types` all that those can name.
+pub fn describe(items: &[Item], own: &[Declared], types: &[Declared]) -> syn::Result<TokenStream> {
     let mut blocks: Vec<ItemImpl> =
         items.iter().filter_map(|item| if let Item::Impl(block) = item { Some(block.clone()) } else { None }).collect();
-    for (DeriveInput { attrs, ident, .. }, _) in types {
+    for Declared { item: DeriveInput { attrs, ident, .. }, .. } in own {
         let cfg = attributes::named(attrs, "cfg");
         let derived = ["PartialEq", "PartialOrd"].into_iter().filter(|name| attributes::lists(attrs, "derive", name));
         blocks.extend(
@@ -129,9 +124,14 @@ pub fn describe(items: &[Item], types: &[(DeriveInput, Kind)]) -> syn::Result<To
                     [left, right] => parse_quote!(fn operator(left: #left, right: #right) -> #output),
                     operand => parse_quote!(fn operator(operand: #(#operand)*) -> #output),
                 };
-                let export =
-                    Export { signature: &signature, attributes: &block.attrs, owner: Some(&owner.ident), callee };
-                listed.extend(export.describe_as(Marker::Operator(name.to_owned()), None)?);
+                let class = &owner.ident;
+                let export = Export {
+                    signature: &signature,
+                    attributes: &block.attrs,
+                    owner: Owner::Class(&parse_quote!(#class)),
+                    callee,
+                };
+                listed.extend(export.describe_as(Role::Operator(name.to_owned()), false)?);
             }
         }
     }

@@ -48,7 +48,7 @@ fn both_sides_change_while_the_counters_run_on() {
     game.out.expect("first hello 10");
     folder.write(&library, &second);
     game.out.expect("second hello 10");
-    assert_has(&game.log.expect("reloaded plugin tally (version 2)"), " ms: swapped Tally:bump");
+    assert_has(&game.log.expect("reloaded plugin tally (version 2)"), " ms: swapped Tally.new, Tally:bump");
     folder.write(&library, &first[..first.len() / 2]);
     assert_has(&game.log.expect("was not loaded: it is not a whole library"), "Version 2 keeps running.");
 

@@ -114,20 +114,3 @@ fn an_error_in_a_finalizer_is_logged() {
     assert_has(&log, "warning: in pieces\n");
     assert!(!log.contains("hidden"));
 }
-
-#[cfg(target_os = "linux")]
-#[test]
-fn swaps_are_refused_before_the_process_runs_out_of_thread_keys() {
-    // Bytes after its end make a library another one.
-    let script = "local worker, swapped, refusal = require('worker'), true
-        for _ = 1, 1100 do
-          assert(io.open(arg[1], 'ab')):write('x'):close()
-          swapped, refusal = moonwire.reload('worker')
-          assert(worker.work() == 1)
-          if not swapped then break end
-        end
-        print(refusal)";
-    let (code, out, _) = run_with_worker(script);
-    assert_eq!(code, 0);
-    assert_has(&out, "used up the process's thread-local keys; start the program again");
-}

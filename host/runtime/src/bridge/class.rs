@@ -1,53 +1,24 @@
-//! Native types as one Lua state knows them, and the memory of their instances.
+//! Native types as one Lua state knows them.
 
-use std::cell::{Cell, RefCell};
-use std::ptr;
+use std::cell::RefCell;
 use std::rc::Rc;
+use std::{iter, ptr};
 
 use moonwire_vm::{Anchored, Native, Thread};
+use rustc_hash::FxHashMap;
 
-use crate::plugins::host::Context;
-use crate::plugins::model::{Thunk, Type, TypeKind};
+use super::instance::{Header, Origin, Owner, TEMPORARY};
+use crate::model::{Described, TypeKind, ids, layout};
+use crate::plugins::context::{Caller, Context};
+use crate::plugins::memory::Block;
 use crate::plugins::state::Borrow;
-
-/// Set in the tag of a copy of a field that nothing holds. An [`Origin`] follows its value.
-pub const TEMPORARY: u32 = 1 << 31;
-
-/// The field that a temporary is a copy of.
-#[derive(Clone, Copy)]
-pub struct Origin {
-    pub owner: u32,
-    /// The hash of the field's name, which a swap in the middle of the statement leaves as it is.
-    pub member: u32,
-}
-
-pub fn name_hash(name: &[u8]) -> u32 {
-    xxhash_rust::xxh3::xxh3_64(name) as u32
-}
-
-/// The start of an object's userdata. A value's userdata is the value and nothing else.
-#[repr(C)]
-pub struct Header {
-    pub data: *mut u8,
-    pub borrow: Borrow,
-}
-
-impl Header {
-    /// # Safety
-    /// `object` has the tag of an object class, and is alive for `'a`.
-    #[inline(always)]
-    pub unsafe fn of<'a>(object: Native) -> &'a Self {
-        // SAFETY: `Class::new_object` wrote it.
-        unsafe { &*object.payload().cast() }
-    }
-}
 
 /// All that making a value takes.
 #[derive(Clone, Copy)]
 pub struct Mould {
     size: usize,
     tag: u32,
-    metatable: Anchored,
+    pub metatable: Anchored,
 }
 
 impl Mould {
@@ -62,70 +33,76 @@ impl Mould {
     }
 }
 
-/// Its layout is the same in every version of its plugin. It lives until the Lua state has closed.
+/// One version of a type. Its tag and its metatable are those of every version, and last until the Lua state has closed.
 pub struct Class {
     /// What its instances are tagged with. Never 0.
     pub tag: u32,
     pub is_object: bool,
     pub size: usize,
-    align: usize,
+    pub align: usize,
     pub mould: Mould,
-    /// How many of its objects are neither dropped nor taken over.
-    pub live: Cell<usize>,
-    /// That of the newest version. It is shared, because a drop may call back into Lua and so cause a swap.
-    pub drop: RefCell<Option<Rc<(Thunk, Context)>>>,
-    /// `Body`.
-    pub name: String,
-    /// `geometry.Body`.
-    pub full_name: String,
+    pub ty: Described,
+    /// What [`Self::offset_of`] has found.
+    offsets: RefCell<FxHashMap<usize, Option<usize>>>,
+    context: Context,
 }
 
 impl Class {
-    pub fn new(tag: u32, ty: &Type, full_name: String, metatable: Anchored) -> Self {
-        let (is_object, name) = (ty.kind == TypeKind::Object, ty.name.clone());
-        Self {
-            tag,
-            is_object,
-            size: ty.size,
-            align: ty.align,
-            mould: Mould { size: ty.size, tag, metatable },
-            live: Cell::new(0),
-            drop: RefCell::new(None),
-            name,
-            full_name,
-        }
+    pub fn new(tag: u32, ty: Described, metatable: Anchored, caller: &Rc<Caller>) -> Self {
+        // A value has room for the address that a migration may put there.
+        let mould = Mould { size: ty.size.max(size_of::<usize>()), tag, metatable };
+        let (is_object, size, align) = (ty.kind == TypeKind::Object, ty.size, ty.align);
+        Self { tag, is_object, size, align, mould, ty, offsets: RefCell::default(), context: Context::bare(caller) }
     }
 
-    /// Makes an object, and returns it with the zeroed memory to fill. It is stale until [`Self::adopt`].
+    /// Its own type and then its ancestors', each with its offset in an instance.
+    pub fn lineage(&self) -> impl Iterator<Item = (Described, usize)> {
+        iter::successors(Some((self.ty.clone(), 0)), |(ty, offset)| {
+            ty.base().and_then(|base| Some((ty.part(base.ty)?, offset + base.offset)))
+        })
+    }
+
+    /// Where an instance has the type with this id, if it is or inherits that type, in that very layout.
+    #[inline]
+    pub fn offset_of(&self, id: usize) -> Option<usize> {
+        *self.offsets.borrow_mut().entry(id).or_insert_with(|| {
+            let wanted = ids::find(id).ok()?;
+            let is_wanted =
+                |ty: &Described| ty.full_name == wanted.full_name && layout::compare_described(ty, &wanted).is_ok();
+            self.lineage().find(|(ty, _)| is_wanted(ty)).map(|(_, offset)| offset)
+        })
+    }
+
+    /// Makes an object with `size` bytes after its header, which is still to be written.
     ///
     /// # Safety
     /// This is an object class, and the object is stored in a slot before anything else is allocated.
+    #[inline(always)]
+    pub unsafe fn new_shell(&self, thread: Thread, size: usize) -> Option<Native> {
+        // SAFETY: by the contract.
+        let object = unsafe { thread.new_native(size_of::<Header>() + size, self.tag, self.mould.metatable) }?;
+        thread.finalize_later(object);
+        Some(object)
+    }
+
+    /// Makes an object, and returns it with the zeroed memory to fill. It is stale until its borrow is reset.
+    ///
+    /// # Safety
+    /// As [`Self::new_shell`].
     pub unsafe fn new_object(&self, thread: Thread) -> Option<(Native, *mut u8)> {
-        // SAFETY: by the contract; it gets room for its header and for its data at any alignment.
+        // SAFETY: by the contract; it gets room for its data at any alignment.
         unsafe {
-            let slack = self.align.saturating_sub(size_of::<Header>().min(Native::ALIGN));
-            let object = thread.new_native(size_of::<Header>() + slack + self.size, self.tag, self.mould.metatable)?;
+            let slack = self.align.saturating_sub(1 << (size_of::<Header>() | Native::ALIGN).trailing_zeros());
+            let object = self.new_shell(thread, slack + self.size)?;
             let after_header = object.payload().add(size_of::<Header>());
             let data = after_header.add(after_header.addr().wrapping_neg() & (self.align - 1));
             data.write_bytes(0, self.size);
-            object.payload().cast::<Header>().write(Header { data, borrow: Borrow::destroyed() });
-            thread.finalize_later(object);
+            object.payload().cast::<Header>().write(Header::new(data, Borrow::destroyed(), Owner::Lua));
             Some((object, data))
         }
     }
 
-    /// Brings an object that a thunk has filled to life.
-    ///
-    /// # Safety
-    /// `object` came from [`Self::new_object`].
-    #[inline(always)]
-    pub unsafe fn adopt(&self, object: Native) {
-        // SAFETY: by the contract.
-        unsafe { Header::of(object) }.borrow.reset();
-        self.live.set(self.live.get() + 1);
-    }
-
-    /// Copies a value out of a field. `origin` is given if nothing will hold the copy.
+    /// Copies a value. `origin` is given if nothing will hold the copy.
     ///
     /// # Safety
     /// This is a value class, `field` holds one of its values, and the copy is stored in a slot at once.
@@ -134,40 +111,42 @@ impl Class {
         let (extra, flag) = if origin.is_some() { (size_of::<Origin>(), TEMPORARY) } else { (0, 0) };
         // SAFETY: by the contract, and the copy has room for the value and the origin.
         unsafe {
-            let copy = thread.new_native(self.size + extra, self.tag | flag, self.mould.metatable)?;
+            let copy = thread.new_native(self.mould.size + extra, self.tag | flag, self.mould.metatable)?;
             ptr::copy_nonoverlapping(field, copy.payload(), self.size);
-            if let Some(origin) = origin {
-                copy.payload().add(self.size).cast::<Origin>().write_unaligned(origin);
-            }
+            origin.inspect(|origin| Origin::place(copy).write_unaligned(*origin));
             Some(copy)
         }
     }
 
-    /// Where a temporary of this class was copied from.
-    pub fn origin(&self, value: Native) -> Option<Origin> {
-        // SAFETY: only `copy_of` gives this tag, and it wrote the origin there.
-        (value.tag() == self.tag | TEMPORARY)
-            .then(|| unsafe { value.payload().add(self.size).cast::<Origin>().read_unaligned() })
-    }
-
-    /// The borrow state of `instance`, if it is an object of this class.
-    pub fn borrow_of(&self, instance: Native) -> Option<&Borrow> {
+    /// The header of `instance`, if it is an object of this class.
+    #[inline(always)]
+    pub fn header_of<'a>(&self, instance: Native) -> Option<&'a Header> {
         // SAFETY: the tag is checked, and a `Native` is alive while it is used.
-        (self.is_object && instance.tag() == self.tag).then(|| &unsafe { Header::of(instance) }.borrow)
+        (self.is_object && instance.tag() == self.tag).then(|| unsafe { Header::of(instance) })
     }
 
     /// Ends the life of an object that nothing borrows, and drops it unless a thunk has taken it over.
     ///
     /// # Safety
-    /// `header` is that of a live object of this class.
+    /// `header` is that of a live object of this class, and stays in place meanwhile.
     pub unsafe fn end(&self, header: &Header, consumed: bool) -> Result<(), String> {
         header.borrow.end(consumed);
-        self.live.set(self.live.get() - 1);
-        let drop = self.drop.borrow().clone();
-        match drop.as_deref().filter(|_| !consumed) {
-            // SAFETY: the data is a live object, which from now on is stale to Lua.
-            Some((drop, context)) => unsafe { context.call_on(*drop, header.data) },
-            None => Ok(()),
+        let (data, is_moved) = (header.data.get(), header.is_moved.get());
+        let thunk = if header.owner.get() == Owner::External { self.ty.release } else { self.ty.drop };
+        // SAFETY: the data is a live object, which from now on is stale to Lua.
+        unsafe {
+            let outcome = thunk.filter(|_| !consumed).map_or(Ok(()), |thunk| self.context.call_on(thunk, data));
+            drop(is_moved.then(|| Block::from_raw(data)));
+            outcome.map_err(|cause| format!("dropping a {} failed: {cause}", self.ty.full_name))
         }
+    }
+
+    /// Gives back a share of an external object that Lua has one of already.
+    ///
+    /// # Safety
+    /// A thunk has just given that share.
+    pub unsafe fn release(&self, data: *mut u8) -> Result<(), String> {
+        // SAFETY: by the contract.
+        self.ty.release.map_or(Ok(()), |release| unsafe { self.context.call_on(release, data) })
     }
 }

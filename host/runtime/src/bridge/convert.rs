@@ -1,10 +1,11 @@
 //! The rules by which a Lua value fits a native type. Arguments and fields, fast paths and slow, all use these.
 
 use std::collections::BTreeSet;
+use std::ffi::c_void;
 
 use moonwire_vm::Slot;
 
-use crate::plugins::model::Basic;
+use crate::model::Basic;
 
 /// The integers that a type takes, in the form that is quickest to test.
 #[derive(Clone, Copy, Default)]
@@ -90,6 +91,12 @@ pub fn float(value: &Slot, limit: f64) -> Option<f64> {
         return float.is_infinite().then_some(float);
     }
     Some(float)
+}
+
+/// Null is `nil`.
+#[inline(always)]
+pub fn pointer(value: &Slot) -> Option<*mut c_void> {
+    value.pointer().or(value.is_nil().then(std::ptr::null_mut))
 }
 
 /// Marks the branch that calls it as the unusual one.

@@ -1,25 +1,26 @@
-//! The dispatch table of one Lua state: a slot for each icall, and the Lua tables through which scripts reach them.
+//! The dispatch table of one Lua state: a slot for each icall. A swap is staged apart, and then published at once.
 //!
 //! Lua holds the function that a slot is in, never a code address. Slots and classes last until the state closes.
 
-use std::cell::RefCell;
-use std::ptr;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
-use std::sync::Arc;
 
 use mlua::{Function, Table};
-use moonwire_vm::{Gate, GateSlot, Vm};
-use rustc_hash::{FxHashMap, FxHashSet};
+use moonwire_vm::{Anchored, GateSlot, Vm};
+use rustc_hash::FxHashMap;
 
-use super::class::{Class, name_hash};
+use super::builtins::{BUILTINS, Builtin};
+use super::class::Class;
 use super::entries::{Entry, Name, records};
-use super::members::{self, METAMETHODS, Metamethod};
+use super::heritage::{Declared, Home, Linked};
+use super::namespaces::{Namespace, Namespaces};
+use super::realm::{Helpers, Realm};
 use super::record::{Binding, Record};
-use super::shapes;
-use super::table::{Classes, Member, Members, Property};
-use crate::plugins::host::{Context, Outbox};
-use crate::plugins::model::{Basic, Module, Role, Type, TypeKind, TypeRef};
-use crate::plugins::state::State;
+use super::table::Members;
+use super::{members, shapes};
+use crate::model::{Described, TypeKind, layout, split_name};
+use crate::plugins::catalog::Plugin;
+use crate::plugins::context::Caller;
 
 struct Bound {
     slot: GateSlot,
@@ -28,71 +29,131 @@ struct Bound {
     function: Function,
 }
 
-/// What scripts see as `module` or `module.Class`, with what `namespace.lua` has made for it.
-struct Namespace {
-    table: Table,
-    metatable: Table,
-    getters: Table,
-    setters: Table,
-}
-
-struct BoundClass {
-    class: Rc<Class>,
-    namespace: Namespace,
-    /// That of its instances.
-    metatable: Table,
-    /// Keeps the members' names alive.
-    anchors: Table,
-}
-
 struct BoundModule {
-    namespace: Namespace,
+    namespaces: Namespaces,
     icalls: FxHashMap<Name, Bound>,
-    classes: FxHashMap<String, BoundClass>,
-    enums: FxHashMap<String, Namespace>,
+}
+
+struct StagedModule {
+    plugin: Plugin,
+    namespaces: Namespaces,
+    records: FxHashMap<Name, Rc<Record>>,
+    /// The slots that it is the first version to need.
+    added: FxHashMap<Name, Bound>,
+}
+
+/// New versions of some modules, of which Lua sees nothing yet.
+pub struct Staged {
+    modules: Vec<StagedModule>,
+    classes: FxHashMap<String, Declared>,
+    members: Vec<Members>,
+    linked: Vec<Linked>,
+    /// The old and the new version of each class whose layout differs.
+    pub changes: Vec<(Rc<Class>, Rc<Class>)>,
+}
+
+impl Staged {
+    /// Whether a call that waits will give an instance of one of the changed classes, as old code lays it out.
+    pub fn is_awaited(&self, realm: &Realm) -> Option<String> {
+        let is_changed = |class: &Class| self.changes.iter().any(|(old, _)| old.tag == class.tag);
+        let waiting = realm.waiting.borrow();
+        waiting
+            .values()
+            .find(|call| call.results.iter().any(|result| result.has_class(&is_changed)))
+            .map(|call| call.name.clone())
+    }
 }
 
 pub struct Dispatch {
-    classes: Classes,
-    metamethods: RefCell<Vec<(Rc<Metamethod>, Function)>>,
+    pub realm: Realm,
+    builtins: OnceCell<Box<[Builtin]>>,
+    /// What `native.lua` returns, which has the builtins too.
+    support: OnceCell<Table>,
     modules: RefCell<FxHashMap<String, BoundModule>>,
+    /// By full name.
+    classes: RefCell<FxHashMap<String, Declared>>,
     /// Records that were swapped out, perhaps in the middle of their own call.
     retired: RefCell<Vec<Rc<Record>>>,
-    outbox: Rc<Outbox>,
-    /// `namespace.lua`.
-    new_namespace: Function,
+    /// What [`Self::function`] has found, by module and path.
+    found: RefCell<FxHashMap<String, FxHashMap<String, Anchored>>>,
 }
 
 impl Dispatch {
     /// Makes the table of `vm`, which keeps it until it has closed.
-    pub fn install(vm: &Vm, outbox: &Rc<Outbox>) -> mlua::Result<Rc<Self>> {
-        let (metamethods, modules, retired) = Default::default();
-        // Without its line numbers, an accessor's error names the line of the script.
-        let stripped = vm.load(include_bytes!("../lua/namespace.lua"), "=moonwire/namespace")?.dump(true);
-        let new_namespace = vm.lua().load(stripped).into_function()?;
+    pub fn install(vm: &Vm, caller: &Rc<Caller>) -> mlua::Result<Rc<Self>> {
+        let (builtins, support, modules, classes, retired, found) = Default::default();
         let dispatch = Rc::new(Self {
-            classes: Classes::default(),
-            metamethods,
+            realm: Realm::new(vm.entrance(), caller),
+            builtins,
+            support,
             modules,
+            classes,
             retired,
-            outbox: outbox.clone(),
-            new_namespace,
+            found,
         });
-        vm.install_hooks(dispatch.clone(), |dispatch| &dispatch.classes, members::get_hook, members::set_hook);
-        for (_, bridge, _) in METAMETHODS {
-            let record = Rc::new(Metamethod { gate: Gate { bridge }, classes: &dispatch.classes });
-            // SAFETY: the record is kept here, and this is kept by the VM.
-            let (function, _) = unsafe { vm.native_function(Rc::as_ptr(&record).cast()) }?;
-            dispatch.metamethods.borrow_mut().push((record, function));
+        vm.install_hooks(dispatch.clone(), |dispatch| &dispatch.realm.classes, members::get_hook, members::set_hook);
+        // Without its line numbers, an error under it names the line of the script.
+        let stripped = vm.load(include_bytes!("../lua/native.lua"), "=moonwire/native")?.dump(true);
+        let support = dispatch.support.get_or_init({
+            let table = vm.lua().create_table()?;
+            || table
+        });
+        // SAFETY: the VM keeps this, and so the realm, the builtins and all that is in the table of support.
+        unsafe {
+            let records =
+                dispatch.builtins.get_or_init(|| BUILTINS.map(|(_, body)| Builtin::new(body, &dispatch.realm)).into());
+            for ((name, _), record) in BUILTINS.iter().zip(records) {
+                support.raw_set(*name, vm.native_function(std::ptr::from_ref(record).cast())?.0)?;
+            }
+            vm.call::<()>(&vm.lua().load(stripped).into_function()?, support).map_err(mlua::Error::external)?;
+            let raw = |name: &str| vm.anchored(support.raw_get::<mlua::Value>(name)?);
+            _ = dispatch.realm.helpers.set(Helpers {
+                anchors: raw("anchors")?,
+                buffer_metatable: raw("buffer_metatable")?,
+                wait: raw("wait")?,
+                get: raw("get")?,
+                set: raw("set")?,
+                length: raw("length")?,
+                next: raw("next")?,
+                describe: raw("describe")?,
+                call_script: raw("call_script")?,
+            });
         }
         Ok(dispatch)
     }
 
-    /// Whether instances of a class may exist. Values are not counted, so they always may.
-    pub fn is_live(&self, module: &str, class: &str) -> bool {
+    /// A builtin, or a function of `native.lua`.
+    pub fn support(&self, name: &str) -> mlua::Result<Function> {
+        self.support.get().expect("it is made with the table").raw_get(name)
+    }
+
+    /// The table of a module that has been published.
+    pub fn table(&self, module: &str) -> Option<Table> {
+        self.modules.borrow().get(module).map(|bound| bound.namespaces.root.table.clone())
+    }
+
+    /// The function of an icall, by a path such as `Body.step`. `None` if no plugin has that module.
+    pub fn function(&self, module: &str, path: &str) -> Option<Result<Anchored, String>> {
+        if let Some(known) = self.found.borrow().get(module).and_then(|found| found.get(path)) {
+            return Some(Ok(*known));
+        }
+        let owner = split_name(path.split('(').next().unwrap_or(path)).0;
+        let key = path[owner.map_or(0, |owner| owner.len() + 1)..].to_owned();
         let modules = self.modules.borrow();
-        let bound = modules.get(module).and_then(|module| module.classes.get(class));
-        bound.is_some_and(|bound| !bound.class.is_object || bound.class.live.get() > 0)
+        let (icalls, owner) = (&modules.get(module)?.icalls, owner.map(str::to_owned));
+        let entries =
+            [Entry::Function, Entry::Overload, Entry::Getter, Entry::StaticGetter].map(|entry| entry(key.clone()));
+        let found = entries
+            .into_iter()
+            .find_map(|entry| icalls.get(&Name { owner: owner.clone(), entry }))
+            .map(|bound| bound.slot.function());
+        self.found.borrow_mut().entry(module.to_owned()).or_default().extend(found.map(|raw| (path.to_owned(), raw)));
+        // An icall with no overloads is found by its signature only while it has that one.
+        let sole = || {
+            let bound = icalls.get(&Name { owner, entry: Entry::Function(key.split('(').next()?.to_owned()) })?;
+            (bound.record.module.overload_name(bound.record.icall()) == key).then(|| bound.slot.function())
+        };
+        Some(found.or_else(sole).ok_or_else(|| format!("the plugin {module} has no icall `{path}`")))
     }
 
     /// Frees the records of old versions, unless one of them may be running.
@@ -102,52 +163,146 @@ impl Dispatch {
         }
     }
 
-    /// Makes `module` the version that Lua calls, and returns its table. Its layouts have been checked.
-    ///
-    /// All that can fail or run a finalizer comes before or after the swap, so no Lua code sees half a version.
-    pub fn publish(&self, vm: &Vm, module: &Arc<Module>, state: Option<&Rc<State>>) -> mlua::Result<Table> {
-        let mut modules = self.modules.borrow_mut();
-        if !modules.contains_key(&module.name) {
-            let bound = BoundModule {
-                namespace: self.namespace(vm, &module.name, false)?,
-                icalls: FxHashMap::default(),
-                classes: FxHashMap::default(),
-                enums: FxHashMap::default(),
-            };
-            modules.insert(module.name.clone(), bound);
-        }
-        let bound = modules.get_mut(&module.name).expect("it is there by now");
-        let class = |ty: &Type| ty.is_exported().then(|| self.class(vm, bound, module, ty)).transpose();
-        let by_type = module.types.iter().map(class).collect::<mlua::Result<_>>()?;
-        for ty in module.types.iter().filter(|ty| ty.kind == TypeKind::Enum) {
-            if !bound.enums.contains_key(&ty.name) {
-                bound.enums.insert(ty.name.clone(), self.namespace(vm, &format!("{}.{}", module.name, ty.name), true)?);
+    /// Makes a class that no version has had. It has no members yet, but a `load` hook can make instances.
+    fn found_class(&self, vm: &Vm, ty: &Described) -> mlua::Result<()> {
+        let (lua, name, tag) = (vm.lua(), ty.full_name.as_str(), self.realm.classes.next_tag());
+        let metatable = lua.create_table_from([("__name", name), ("__metatable", name)])?;
+        ["__index", "__newindex", "__gc"]
+            .into_iter()
+            .try_for_each(|name| metatable.raw_set(name, self.support(name)?))?;
+        let namespace = Namespace::new(vm, &self.support("namespace")?, name, ty.kind)?;
+        // SAFETY: the metatable is kept for as long as the class lasts.
+        let class = Rc::new(Class::new(tag, ty.clone(), unsafe { vm.anchored(&metatable) }?, &self.realm.caller));
+        let home = Rc::new(Home { namespace, metatable, anchors: lua.create_table()?, operators: RefCell::default() });
+        // SAFETY: as in `publish`.
+        unsafe {
+            self.realm.classes.set(Members::new(class.clone(), FxHashMap::default(), |_| mlua::Result::Ok(None))?)
+        };
+        self.realm.tags.borrow_mut().insert(name.to_owned(), tag);
+        self.realm.tags_by_table.borrow_mut().insert(home.namespace.table.to_pointer().addr(), tag);
+        self.classes.borrow_mut().insert(name.to_owned(), Declared::new(class, home));
+        Ok(())
+    }
+
+    /// Gives each class of `plugins` its next version: as its own module describes it, or else as another does.
+    fn stage_classes(&self, vm: &Vm, plugins: &[Plugin], staged: &mut Staged) -> mlua::Result<()> {
+        let all = plugins
+            .iter()
+            .flat_map(|Plugin { module, .. }| (0..module.types.len()).map(|index| Described::new(module, index)));
+        let (own, foreign): (Vec<_>, Vec<_>) = all.filter(|ty| ty.is_class()).partition(|ty| ty.is_own);
+        for ty in own.into_iter().chain(foreign) {
+            let is_new = !self.classes.borrow().contains_key(&ty.full_name);
+            is_new.then(|| self.found_class(vm, &ty)).transpose()?;
+            let classes = self.classes.borrow();
+            let Declared { class: old, home, .. } = &classes[&ty.full_name];
+            let is_changed = layout::compare_described(&old.ty, &ty).is_err();
+            if (ty.is_own || is_new || is_changed) && !staged.classes.contains_key(&ty.full_name) {
+                let class = Rc::new(Class::new(old.tag, ty, old.mould.metatable, &self.realm.caller));
+                staged.changes.extend(is_changed.then(|| (old.clone(), class.clone())));
+                staged.classes.insert(class.ty.full_name.clone(), Declared::new(class, home.clone()));
             }
         }
-        let binding = Binding { by_type, state, outbox: &self.outbox, classes: &self.classes };
-        let records = records(module, &binding, |name| bound.icalls.contains_key(name));
+        Ok(())
+    }
+
+    fn stage_module(
+        &self,
+        vm: &Vm,
+        plugin: &Plugin,
+        classes: &mut FxHashMap<String, Declared>,
+    ) -> mlua::Result<StagedModule> {
+        let (module, modules, known) = (&plugin.module, self.modules.borrow(), self.classes.borrow());
+        let (bound, make) = (modules.get(&module.name), self.support("namespace")?);
+        let class = |name: &String| classes.get(name).unwrap_or(&known[name]).class.clone();
+        let by_type: Vec<_> = module.types.iter().map(|ty| ty.is_class().then(|| class(&ty.full_name))).collect();
+        let describes = |declared: &&mut Declared| std::sync::Arc::ptr_eq(&declared.class.ty.module, module);
+        classes.values_mut().filter(describes).for_each(|declared| declared.add_fields(&by_type));
+        let mut namespaces = match bound {
+            Some(bound) => bound.namespaces.clone(),
+            None => Namespaces::new(Namespace::new(vm, &make, &module.name, TypeKind::Namespace)?),
+        };
+        namespaces.extend(vm, &make, module, |name| known[name].home.namespace.clone())?;
+
+        let names = bound.into_iter().flat_map(|bound| bound.icalls.keys());
+        let overloads = names.filter(|name| matches!(name.entry, Entry::Overload(_))).cloned().collect();
+        let records =
+            records(&Binding { module, by_type, state: plugin.state.as_ref(), realm: &self.realm }, &overloads);
+        let (mut added, pairs) = (FxHashMap::default(), self.support("pairs")?);
         for (name, record) in &records {
-            if !bound.icalls.contains_key(name) {
-                // SAFETY: the record is kept here, and once it is replaced only `sweep` frees it.
-                let (function, slot) = unsafe { vm.native_function(Rc::as_ptr(record).cast()) }?;
-                bound.icalls.insert(name.clone(), Bound { slot, record: record.clone(), function });
+            // SAFETY: the record and the function are kept with the slot. Once the record is replaced, only `sweep` frees it.
+            unsafe {
+                let icall = match bound.and_then(|bound| bound.icalls.get(name)) {
+                    Some(icall) => icall,
+                    None => {
+                        let (function, slot) = vm.native_function(Rc::as_ptr(record).cast())?;
+                        &*added.entry(name.clone()).or_insert(Bound { slot, record: record.clone(), function })
+                    }
+                };
+                if let Some(owner) =
+                    record.icall().owner.and_then(|owner| classes.get_mut(&module.types[owner].full_name))
+                {
+                    owner.add_icall(vm, &pairs, (&name.entry, record), (&icall.function, icall.slot))?;
+                }
             }
         }
-        let members = bound.members(vm, module, &binding, &records)?;
+        Ok(StagedModule { plugin: plugin.clone(), namespaces, records, added })
+    }
 
-        for (name, icall) in &mut bound.icalls {
-            let record = records.get(name).cloned().unwrap_or_else(|| Rc::new(icall.record.tombstone(shapes::removed)));
-            self.swap(icall, record);
+    /// Does all that can fail, or run a finalizer, before `plugins` can be published. They agree on their shared types.
+    pub fn stage(&self, vm: &Vm, plugins: &[Plugin]) -> mlua::Result<Staged> {
+        let (modules, classes, members, linked, changes) = Default::default();
+        let mut staged = Staged { modules, classes, members, linked, changes };
+        self.stage_classes(vm, plugins, &mut staged)?;
+        for plugin in plugins {
+            let module = self.stage_module(vm, plugin, &mut staged.classes)?;
+            staged.modules.push(module);
         }
-        for (ty, class) in module.types.iter().zip(&binding.by_type) {
-            let context = || Context::new(&self.outbox, State::address(state), ptr::null_mut());
-            class.as_ref().inspect(|class| _ = class.drop.replace(ty.drop.map(|drop| Rc::new((drop, context())))));
+        let known = self.classes.borrow();
+        let is_affected = |declared: &&Declared| {
+            let inherits = || declared.class.lineage().any(|(ty, _)| staged.classes.contains_key(&ty.full_name));
+            !staged.classes.contains_key(&declared.class.ty.full_name) && (!staged.changes.is_empty() || inherits())
+        };
+        let affected = staged.classes.values().chain(known.values().filter(is_affected));
+        let linked =
+            affected.map(|declared| declared.link(vm, |name| staged.classes.get(name).or_else(|| known.get(name))));
+        (staged.members, staged.linked) = linked.collect::<mlua::Result<_>>()?;
+        Ok(staged)
+    }
+
+    /// Makes the staged versions those that Lua calls. Lua allocates nothing meanwhile, so no code sees half a version.
+    ///
+    /// # Safety
+    /// The instances of the changed classes are migrated, and if there are such classes, no native call is running.
+    pub unsafe fn publish(&self, staged: &mut Staged) {
+        let mut modules = self.modules.borrow_mut();
+        for StagedModule { plugin, namespaces, records, added } in &mut staged.modules {
+            let fresh = || BoundModule { namespaces: namespaces.clone(), icalls: FxHashMap::default() };
+            let bound = modules.entry(plugin.name().to_owned()).or_insert_with(fresh);
+            for (name, icall) in &mut bound.icalls {
+                let record =
+                    records.get(name).cloned().unwrap_or_else(|| Rc::new(icall.record.tombstone(shapes::removed)));
+                self.swap(icall, record);
+            }
+            bound.icalls.extend(added.drain());
+            std::mem::swap(&mut bound.namespaces, namespaces);
         }
+        self.classes.borrow_mut().extend(staged.classes.drain());
         // SAFETY: hooks and metamethods keep no reference while Lua code runs, and only Lua code or the host leads here.
-        members.into_iter().for_each(|members| unsafe { self.classes.set(members) });
+        staged.members.drain(..).for_each(|members| unsafe { self.realm.classes.set(members) });
+        self.realm.forget_passages();
+    }
 
-        bound.fill_tables(module, &records)?;
-        Ok(bound.namespace.table.clone())
+    /// Brings the Lua tables up to date with what was published.
+    pub fn fill(&self, staged: &Staged) -> mlua::Result<()> {
+        let (modules, close) = (self.modules.borrow(), self.support("destroy")?);
+        staged.linked.iter().try_for_each(|linked| linked.fill(&close))?;
+        staged.modules.iter().try_for_each(|StagedModule { plugin, records, .. }| {
+            let BoundModule { namespaces, icalls } = &modules[plugin.name()];
+            namespaces.fill(
+                &plugin.module,
+                icalls.iter().map(|(name, icall)| (name, &icall.function, records.contains_key(name))),
+            )
+        })
     }
 
     /// Makes every icall of `module` say that its file is gone, until a version is published.
@@ -161,153 +316,5 @@ impl Dispatch {
         // SAFETY: the function and the record are kept here, and once that is replaced only `sweep` frees it.
         unsafe { icall.slot.set(Rc::as_ptr(&record).cast()) };
         self.retired.borrow_mut().push(std::mem::replace(&mut icall.record, record));
-    }
-
-    fn namespace(&self, vm: &Vm, name: &str, is_class: bool) -> mlua::Result<Namespace> {
-        let (metatable, getters, setters): (Table, _, _) =
-            vm.call(&self.new_namespace, (name, is_class)).map_err(mlua::Error::external)?;
-        let table = vm.lua().create_table()?;
-        table.set_metatable(Some(metatable.clone()))?;
-        Ok(Namespace { table, metatable, getters, setters })
-    }
-
-    /// The class of `ty`, which is made, with no members, if this is the first version to have it.
-    fn class(&self, vm: &Vm, bound: &mut BoundModule, module: &Module, ty: &Type) -> mlua::Result<Rc<Class>> {
-        if let Some(known) = bound.classes.get(&ty.name) {
-            return Ok(known.class.clone());
-        }
-        let (lua, full_name) = (vm.lua(), format!("{}.{}", module.name, ty.name));
-        let metatable = lua.create_table_from([("__name", full_name.as_str()), ("__metatable", full_name.as_str())])?;
-        for ((name, _, for_values), (_, function)) in METAMETHODS.iter().zip(&*self.metamethods.borrow()) {
-            if *for_values || ty.kind == TypeKind::Object {
-                metatable.raw_set(*name, function)?;
-            }
-        }
-        let (namespace, anchors) = (self.namespace(vm, &full_name, true)?, lua.create_table()?);
-        // SAFETY: the metatable is kept for as long as the class lasts.
-        let class = Rc::new(Class::new(self.classes.next_tag(), ty, full_name, unsafe { vm.anchored(&metatable) }?));
-        // SAFETY: as in `publish`.
-        unsafe { self.classes.set(Members::new(class.clone(), FxHashMap::default(), |_| mlua::Result::Ok(None))?) };
-        bound.classes.insert(ty.name.clone(), BoundClass { class: class.clone(), namespace, metatable, anchors });
-        Ok(class)
-    }
-}
-
-impl Namespace {
-    /// A value that a script has put under the name would hide a new accessor, so it goes.
-    fn set_accessor(&self, accessors: &Table, key: &str, function: Option<&Function>) -> mlua::Result<()> {
-        accessors.raw_set(key, function)?;
-        function.map_or(Ok(()), |_| self.table.raw_set(key, mlua::Nil))
-    }
-}
-
-impl BoundModule {
-    /// The members of every class that the module has or has had.
-    fn members(
-        &self,
-        vm: &Vm,
-        module: &Module,
-        binding: &Binding,
-        records: &FxHashMap<Name, Rc<Record>>,
-    ) -> mlua::Result<Vec<Members>> {
-        let mut by_class: FxHashMap<&str, FxHashMap<Box<[u8]>, Member>> = FxHashMap::default();
-        for ty in module.types.iter().filter(|ty| ty.is_exported()) {
-            let fields = ty.fields.iter().filter(|field| field.is_public).filter_map(|field| {
-                let (is_writable, offset) = (!field.is_read_only, field.offset as u32);
-                let member = match field.ty {
-                    TypeRef::Basic(basic) => Member::Scalar { basic, is_writable, offset },
-                    TypeRef::Named(index) => Member::Value {
-                        is_writable,
-                        offset,
-                        name: name_hash(field.name.as_bytes()),
-                        class: binding.by_type[index].clone()?,
-                    },
-                };
-                Some((field.name.as_bytes().into(), member))
-            });
-            by_class.insert(&ty.name, fields.collect());
-        }
-        let property = |owner: &str, getter, setter| {
-            let slot = |entry| {
-                let name = Name { owner: Some(owner.to_owned()), entry };
-                records.contains_key(&name).then(|| self.icalls[&name].slot)
-            };
-            Property { getter: slot(getter), setter: slot(setter) }
-        };
-        let mut indexed_by_strings = FxHashSet::default();
-        for (name, record) in records {
-            let Some(owner) = name.owner.as_deref() else { continue };
-            let (icall, Some(members)) = (record.icall(), by_class.get_mut(owner)) else { continue };
-            let member = match &name.entry {
-                Entry::Function(_) if icall.role == Role::Method => {
-                    // SAFETY: `icalls` keeps the function until the state closes.
-                    Member::Method(unsafe { vm.anchored(&self.icalls[name].function) }?)
-                }
-                Entry::Getter(key) | Entry::Setter(key) => {
-                    Member::Property(property(owner, Entry::Getter(key.clone()), Entry::Setter(key.clone())))
-                }
-                Entry::Index | Entry::NewIndex => {
-                    let mut keys = record.overloads.iter().chain([&**record]).map(|it| it.icall().params[1].ty);
-                    indexed_by_strings.extend(
-                        keys.any(|key| matches!(key, TypeRef::Basic(Basic::Text | Basic::Bytes))).then_some(owner),
-                    );
-                    continue;
-                }
-                _ => continue,
-            };
-            members.insert(icall.name.as_bytes().into(), member);
-        }
-        // A class that is gone keeps its members: its fields are still there, and its methods say that they are not.
-        let present = self.classes.iter().filter_map(|(name, bound)| Some((bound, by_class.remove(name.as_str())?)));
-        let table = |(bound, by_name): (&BoundClass, _)| {
-            let members = Members::new(bound.class.clone(), by_name, |name| {
-                let name = vm.lua().create_string(name)?;
-                bound.anchors.raw_set(&name, true)?;
-                // SAFETY: `anchors` keeps the name for as long as the class lasts.
-                mlua::Result::Ok(unsafe { vm.anchored(&name) }?.interned())
-            })?;
-            let (indexer, indexes_strings) = (
-                property(&bound.class.name, Entry::Index, Entry::NewIndex),
-                indexed_by_strings.contains(&*bound.class.name),
-            );
-            Ok(members.with_indexer(indexer, indexes_strings))
-        };
-        present.map(table).collect()
-    }
-
-    /// Puts what the version has into the module's and the classes' tables, and takes out what it lacks.
-    fn fill_tables(&self, module: &Module, records: &FxHashMap<Name, Rc<Record>>) -> mlua::Result<()> {
-        let exported: FxHashSet<_> = module.types.iter().filter(|ty| ty.is_exported()).map(|ty| &ty.name).collect();
-        for (name, namespace) in &self.enums {
-            namespace.table.clear()?;
-            self.namespace.table.raw_set(name.as_str(), mlua::Nil)?;
-        }
-        // Removals first, because a class and a function may have had the same name in turn.
-        for present in [false, true] {
-            for (name, bound) in self.classes.iter().filter(|(name, _)| exported.contains(name) == present) {
-                self.namespace.table.raw_set(name.as_str(), present.then_some(&bound.namespace.table))?;
-            }
-            for (name, icall) in self.icalls.iter().filter(|(name, _)| records.contains_key(name) == present) {
-                let class = name.owner.as_ref().map(|owner| &self.classes[owner]);
-                let (namespace, function) =
-                    (class.map_or(&self.namespace, |class| &class.namespace), present.then_some(&icall.function));
-                match (&name.entry, class) {
-                    (Entry::Function(key) | Entry::Overload(key), _) => {
-                        namespace.table.raw_set(key.as_str(), function)?
-                    }
-                    (Entry::StaticGetter(key), _) => namespace.set_accessor(&namespace.getters, key, function)?,
-                    (Entry::StaticSetter(key), _) => namespace.set_accessor(&namespace.setters, key, function)?,
-                    (Entry::Operator(key), Some(class)) => class.metatable.raw_set(key.as_str(), function)?,
-                    (Entry::Call, _) => namespace.metatable.raw_set("__call", &icall.function)?,
-                    _ => {}
-                }
-            }
-        }
-        for ty in module.types.iter().filter(|ty| ty.kind == TypeKind::Enum) {
-            let table = &self.enums[&ty.name].table;
-            ty.members.iter().try_for_each(|(name, number)| table.raw_set(name.as_str(), *number))?;
-            self.namespace.table.raw_set(ty.name.as_str(), table)?;
-        }
-        Ok(())
     }
 }

@@ -1,13 +1,12 @@
 //! The names under which Lua finds a module's icalls, and the record behind each.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::record::{Binding, Record};
-use super::{overloads, shapes};
-use crate::plugins::model::{Icall, Module, Role, UNARY_OPERATORS};
+use super::{general, overloads, shapes};
+use crate::model::{Icall, Role, UNARY_OPERATORS};
 
 /// Where Lua finds an icall: its owner's name, and its own name there.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -37,7 +36,7 @@ pub enum Entry {
 fn entry(icall: &Icall) -> Entry {
     let name = icall.name.clone();
     match icall.role {
-        Role::Function | Role::Method | Role::Constructor | Role::Hook => Entry::Function(name),
+        Role::Function | Role::Method | Role::Constructor | Role::Hook | Role::Migrate => Entry::Function(name),
         Role::Getter => Entry::Getter(name),
         Role::Setter => Entry::Setter(name),
         Role::StaticGetter => Entry::StaticGetter(name),
@@ -48,13 +47,10 @@ fn entry(icall: &Icall) -> Entry {
     }
 }
 
-/// A record for each way that Lua can reach each icall of `module`. An overload whose name `is_known` keeps it,
-/// also when it has become the only one.
-pub fn records(
-    module: &Arc<Module>,
-    binding: &Binding,
-    is_known: impl Fn(&Name) -> bool,
-) -> FxHashMap<Name, Rc<Record>> {
+/// A record for each way that Lua can reach each icall of a module. An overload that has become the only one keeps
+/// its name if that is among the `known` ones.
+pub fn records(binding: &Binding, known: &FxHashSet<Name>) -> FxHashMap<Name, Rc<Record>> {
+    let module = binding.module;
     let mut groups: FxHashMap<Name, Vec<usize>> = FxHashMap::default();
     for (index, icall) in module.icalls.iter().enumerate() {
         let owner = icall.owner.map(|owner| &module.types[owner].name);
@@ -64,34 +60,36 @@ pub fn records(
     }
     let mut records = FxHashMap::default();
     for (name, group) in groups {
-        for index in group.iter().filter(|_| matches!(name.entry, Entry::Function(_))) {
+        for index in
+            group.iter().filter(|_| matches!(name.entry, Entry::Function(_)) && (group.len() > 1 || !known.is_empty()))
+        {
             let entry = Entry::Overload(module.overload_name(&module.icalls[*index]));
             let name = Name { owner: name.owner.clone(), entry };
-            if group.len() > 1 || is_known(&name) {
-                records.insert(name, Rc::new(single(module, binding, *index)));
+            if group.len() > 1 || known.contains(&name) {
+                records.insert(name, Rc::new(single(binding, *index)));
             }
         }
-        let record = shared(module, binding, &name.entry, &group);
+        let record = shared(binding, &name.entry, &group);
         records.insert(name, Rc::new(record));
     }
     records
 }
 
-fn single(module: &Arc<Module>, binding: &Binding, index: usize) -> Record {
-    let mut record = Record::new(module, index, binding, shapes::general);
+fn single(binding: &Binding, index: usize) -> Record {
+    let mut record = Record::new(binding, index, general::bridge);
     shapes::choose(&mut record);
     record
 }
 
 /// The record of the icalls in `group`, which all stand under `entry`.
-fn shared(module: &Arc<Module>, binding: &Binding, entry: &Entry, group: &[usize]) -> Record {
+fn shared(binding: &Binding, entry: &Entry, group: &[usize]) -> Record {
     let is_equality = matches!(entry, Entry::Operator(name) if name == "__eq");
     let mut record = match group {
-        [only] if !is_equality => single(module, binding, *only),
+        [only] if !is_equality => single(binding, *only),
         _ => {
             let bridge = if is_equality { overloads::bridge::<true> } else { overloads::bridge::<false> };
-            let overloads = group.iter().map(|index| single(module, binding, *index)).collect();
-            Record { overloads, state: None, ..Record::new(module, group[0], binding, bridge) }
+            let overloads = group.iter().map(|index| single(binding, *index)).collect();
+            Record { overloads, state: None, ..Record::new(binding, group[0], bridge) }
         }
     };
     match entry {

@@ -1,26 +1,28 @@
 //! Reads and writes plain fields in place.
 
+use std::ffi::c_void;
 use std::ptr;
 
 use moonwire_vm::{Access, Native, Slot, Thread};
 
-use super::class::{Header, Origin, TEMPORARY};
 use super::convert::{self, Bounds, float_limit};
+use super::instance::{Header, Origin, TEMPORARY, class_tag, value_memory};
+use super::scalars;
 use super::table::Member;
-use crate::plugins::model::{Basic, Use};
+use crate::model::{Basic, Use};
 
 /// The memory of an instance, if it may be used so now. A temporary may not be written.
 ///
 /// # Safety
 /// `is_object` is true of the instance's class.
 #[inline(always)]
-unsafe fn memory(instance: Native, is_object: bool, usage: Use) -> Option<*mut u8> {
+pub unsafe fn memory(instance: Native, is_object: bool, usage: Use) -> Option<*mut u8> {
     if is_object {
         // SAFETY: by the contract.
         let header = unsafe { Header::of(instance) };
-        header.borrow.allows(usage).then_some(header.data)
+        header.borrow.allows(usage).then(|| header.data.get())
     } else {
-        (usage == Use::Reads || instance.tag() & TEMPORARY == 0).then(|| instance.payload())
+        (usage == Use::Reads || instance.tag() & TEMPORARY == 0).then(|| value_memory(instance))
     }
 }
 
@@ -60,7 +62,7 @@ unsafe fn get_value(
     out: &mut Slot,
 ) -> Option<Access> {
     let Member::Value { offset, name, class, .. } = member else { return None };
-    let origin = thread.reads_temporary().then_some(Origin { owner: instance.tag(), member: *name });
+    let origin = thread.reads_temporary().then_some(Origin { owner: class_tag(instance), member: *name });
     // SAFETY: as in `get`. The copy is stored at once.
     unsafe {
         out.set_native(class.copy_of(thread, memory(instance, is_object, Use::Reads)?.add(*offset as usize), origin)?)
@@ -88,14 +90,16 @@ pub unsafe fn set(instance: Native, is_object: bool, member: &Member, value: &Sl
 #[inline(never)]
 unsafe fn set_value(instance: Native, is_object: bool, member: &Member, value: &Slot) -> Option<Access> {
     let Member::Value { is_writable: true, offset, class, .. } = member else { return None };
-    let value = value.native().filter(|value| value.tag() & !TEMPORARY == class.tag)?;
+    let value = value.native().filter(|value| class_tag(*value) == class.tag)?;
     // SAFETY: as in `get`, and the value's tag says that it has the field's size.
-    unsafe { ptr::copy(value.payload(), memory(instance, is_object, Use::Writes)?.add(*offset as usize), class.size) };
+    unsafe {
+        ptr::copy(value_memory(value), memory(instance, is_object, Use::Writes)?.add(*offset as usize), class.size)
+    };
     Some(Access::Done)
 }
 
 /// # Safety
-/// `field` holds a `basic`, which is no string. It may be unaligned.
+/// `field` holds a `basic`, that has a size. It may be unaligned.
 #[inline(always)]
 pub unsafe fn read_scalar(basic: Basic, field: *const u8, out: &mut Slot) {
     // SAFETY: by the contract.
@@ -115,7 +119,8 @@ pub unsafe fn read_scalar(basic: Basic, field: *const u8, out: &mut Slot) {
             Basic::U16 => out.set_integer(read!(u16)),
             Basic::U32 => out.set_integer(read!(u32)),
             Basic::I64 | Basic::U64 => out.set_integer(read!(i64)),
-            Basic::Bool | Basic::Text | Basic::Bytes => out.set_boolean(*field != 0),
+            Basic::Pointer => scalars::set_pointer(out, field.cast::<*mut c_void>().read_unaligned()),
+            _ => out.set_boolean(*field != 0),
         }
     }
 }
@@ -123,7 +128,7 @@ pub unsafe fn read_scalar(basic: Basic, field: *const u8, out: &mut Slot) {
 /// Writes `value`, unless it does not fit.
 ///
 /// # Safety
-/// `field` has room for a `basic`, which is no string. It may be unaligned.
+/// `field` has room for a `basic`, that has a size. It may be unaligned.
 #[inline(always)]
 pub unsafe fn write_scalar(basic: Basic, field: *mut u8, value: &Slot) -> Option<()> {
     // SAFETY: by the contract.
@@ -144,7 +149,8 @@ pub unsafe fn write_scalar(basic: Basic, field: *mut u8, value: &Slot) -> Option
             Basic::U16 => write!(u16, integer(Basic::U16)),
             Basic::U32 => write!(u32, integer(Basic::U32)),
             Basic::I64 | Basic::U64 => write!(i64, integer(Basic::I64)),
-            Basic::Bool | Basic::Text | Basic::Bytes => write!(u8, value.boolean()),
+            Basic::Pointer => write!(*mut c_void, convert::pointer(value)),
+            _ => write!(u8, value.boolean()),
         }
     }
     Some(())

@@ -1,11 +1,14 @@
 //! Member access: the interpreter's hooks, and the metamethods that take over when a hook declines.
 
-use moonwire_vm::{Access, Bridge, Frame, Gate, GateSlot, Native, Outcome, Slot, Str, Thread};
+use moonwire_vm::{Access, Frame, GateSlot, Native, Outcome, Slot, Str, Thread};
 
-use super::class::{Header, Origin, name_hash};
+use super::instance::{Origin, class_tag, name_hash, value_memory};
+use super::passage::Passage;
+use super::realm::Realm;
 use super::table::{Classes, Member, Members, Property};
-use super::{explain, fields};
-use crate::plugins::model::Use;
+use super::take::Taker;
+use super::{fields, mismatch};
+use crate::model::Use;
 
 pub unsafe extern "C" fn get_hook(
     thread: Thread,
@@ -35,32 +38,17 @@ pub unsafe extern "C" fn set_hook(
     }
 }
 
-/// The record behind a metamethod that all classes share.
-#[repr(C)]
-pub struct Metamethod {
-    pub gate: Gate,
-    pub classes: *const Classes,
-}
-
-/// Each metamethod's name and bridge, and whether values have it as well as objects.
-pub const METAMETHODS: [(&str, Bridge, bool); 4] =
-    [("__index", index, true), ("__newindex", new_index, true), ("__close", destroy, false), ("__gc", destroy, false)];
-
-/// Runs `body` if the metamethod was called as Lua calls it: on a native value, with `arity` arguments or more.
-///
-/// # Safety
-/// These are a bridge's parameters, and `gate` is a [`Metamethod`].
+/// Runs `body` if a metamethod was called as Lua calls it: on a native value, with `arity` arguments or more.
 #[inline(always)]
-unsafe fn on_instance(
-    (thread, gate, args, end): (Thread, *const Gate, *const Slot, *const Slot),
+fn on_instance(
+    frame: Frame,
+    realm: &Realm,
     arity: usize,
-    body: impl FnOnce(Frame, &Classes, &Members, Native) -> Outcome,
+    body: impl FnOnce(Frame, &Members, Native) -> Outcome,
 ) -> Outcome {
-    // SAFETY: by the contract.
-    let (frame, classes) = unsafe { (Frame::new(thread, args, end), &*(*gate.cast::<Metamethod>()).classes) };
     let instance = frame.args().first().and_then(Slot::native).filter(|_| frame.args().len() >= arity);
-    match instance.and_then(|instance| Some((classes.of(instance)?, instance))) {
-        Some((members, instance)) => body(frame, classes, members, instance),
+    match instance.and_then(|instance| Some((realm.classes.of(instance)?, instance))) {
+        Some((members, instance)) => body(frame, members, instance),
         None => frame.raise("this metamethod is for native values only"),
     }
 }
@@ -96,7 +84,7 @@ unsafe fn mark_temporary(mut frame: Frame, classes: &Classes, outcome: Outcome, 
         let Some(slot) = frame.result(outcome) else { return outcome };
         let value = slot.native().and_then(|value| Some((value, classes.of(value).filter(|it| !it.is_object)?)));
         let Some((value, members)) = value else { return outcome };
-        let Some(copy) = members.class.copy_of(thread, value.payload(), Some(origin)) else {
+        let Some(copy) = members.class.copy_of(thread, value_memory(value), Some(origin)) else {
             return Outcome::NO_MEMORY;
         };
         slot.set_native(copy);
@@ -104,62 +92,90 @@ unsafe fn mark_temporary(mut frame: Frame, classes: &Classes, outcome: Outcome, 
     outcome
 }
 
-unsafe extern "C" fn index(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
+/// `geometry.Body.mass: fault`, from the second argument of a metamethod.
+#[cold]
+fn refuse(frame: Frame, members: &Members, fault: &str) -> Outcome {
+    let key = &frame.args()[1];
+    let name = key
+        .string()
+        .map_or_else(|| format!("[{}]", key.type_name()), |key| format!(".{}", String::from_utf8_lossy(key.bytes())));
+    frame.raise(&format!("{}{name}: {fault}", members.class.ty.full_name))
+}
+
+pub fn index(frame: Frame, realm: &Realm) -> Outcome {
     // SAFETY: the member is one of the instance's class. Nothing from the table is used after a getter has run.
-    unsafe {
-        on_instance((thread, gate, args, end), 2, |mut frame, classes, members, instance| {
-            let member = named(members, &frame.args()[1]);
-            if let (Property { getter: Some(getter), .. }, count) = members.accessors(member, &frame.args()[1]) {
-                let name = || frame.args()[1].string().map_or(0, |name| name_hash(name.bytes()));
-                let origin = thread.reads_temporary().then(|| Origin { owner: instance.tag(), member: name() });
-                let outcome = accessor(thread, getter, &frame.args()[..count]);
-                return origin.map_or(outcome, |origin| mark_temporary(frame, classes, outcome, origin));
+    on_instance(frame, realm, 2, |mut frame, members, instance| unsafe {
+        let (thread, member) = (frame.thread, named(members, &frame.args()[1]));
+        if let (Property { getter: Some(getter), .. }, count) = members.accessors(member, &frame.args()[1]) {
+            let name = || frame.args()[1].string().map_or(0, |name| name_hash(name.bytes()));
+            let origin = thread.reads_temporary().then(|| Origin { owner: class_tag(instance), member: name() });
+            let outcome = accessor(thread, getter, &frame.args()[..count]);
+            return origin.map_or(outcome, |origin| mark_temporary(frame, &realm.classes, outcome, origin));
+        }
+        let was_read = fields::get(thread, instance, members.is_object, member, frame.push()).is_some();
+        match member {
+            Member::Scalar { .. } | Member::Value { .. } if !was_read => {
+                mismatch::unusable(realm, &frame.args()[0], Use::Reads)
+                    .map_or(Outcome::NO_MEMORY, |state| refuse(frame, members, &format!("self is {state}")))
             }
-            let was_read = fields::get(thread, instance, members.is_object, member, frame.push()).is_some();
-            match member {
-                Member::Scalar { .. } | Member::Value { .. } if !was_read => {
-                    explain::unreadable(frame, members, instance)
-                }
-                _ => Outcome::new_results(1),
-            }
-        })
-    }
+            _ => Outcome::new_results(1),
+        }
+    })
 }
 
-unsafe extern "C" fn new_index(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
+pub fn new_index(frame: Frame, realm: &Realm) -> Outcome {
     // SAFETY: as in `index`. The originals of the copied arguments stay on the stack.
-    unsafe {
-        on_instance((thread, gate, args, end), 3, |frame, classes, members, instance| {
-            let (member, value) = (named(members, &frame.args()[1]), &frame.args()[2]);
-            match members.accessors(member, &frame.args()[1]) {
-                (Property { setter: None, .. }, _) => {}
-                (Property { setter: Some(setter), .. }, 1) => {
-                    return accessor(thread, setter, &[frame.args()[0].copy(), value.copy()]);
-                }
-                (Property { setter: Some(setter), .. }, _) => return accessor(thread, setter, &frame.args()[..3]),
+    on_instance(frame, realm, 3, |frame, members, instance| unsafe {
+        let (thread, member, value) = (frame.thread, named(members, &frame.args()[1]), &frame.args()[2]);
+        let (passage, offset) = match (members.accessors(member, &frame.args()[1]), member) {
+            ((Property { setter: Some(setter), .. }, 1), _) => {
+                return accessor(thread, setter, &[frame.args()[0].copy(), value.copy()]);
             }
-            match fields::set(instance, members.is_object, member, value) {
-                Some(_) => Outcome::results(0),
-                None => explain::unwritable(frame, classes, members, instance, member),
-            }
-        })
-    }
+            ((Property { setter: Some(setter), .. }, _), _) => return accessor(thread, setter, &frame.args()[..3]),
+            (_, Member::Scalar { is_writable: true, basic, offset }) => (Passage::basic(*basic), offset),
+            (_, Member::Value { is_writable: true, class, offset, .. }) => (Passage::value(class), offset),
+            _ => return refuse(frame, members, &unassignable(members, member)),
+        };
+        let Some(memory) = fields::memory(instance, members.is_object, Use::Writes) else {
+            let state = mismatch::unusable(realm, &frame.args()[0], Use::Writes).unwrap_or_default();
+            return refuse(frame, members, &format!("self is {state}"));
+        };
+        match assign(realm, &passage, value, memory.add(*offset as usize)) {
+            Ok(()) => Outcome::results(0),
+            Err(fault) if fault.is_empty() => Outcome::NO_MEMORY,
+            Err(fault) => refuse(frame, members, &format!("the value {fault}")),
+        }
+    })
 }
 
-unsafe extern "C" fn destroy(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
-    // SAFETY: an object is ended only if it is live and nothing borrows it.
-    unsafe {
-        on_instance((thread, gate, args, end), 1, |frame, _, members, instance| {
-            let class = members.class.clone();
-            let outcome = match class.borrow_of(instance).filter(|borrow| !borrow.has_ended()) {
-                Some(borrow) if borrow.allows(Use::Consumes) => class.end(Header::of(instance), false),
-                Some(borrow) => Err(format!("it is {}", borrow.refusal())),
-                None => Ok(()),
-            };
-            outcome.map_or_else(
-                |cause| frame.raise(&format!("dropping a {} failed: {cause}", class.full_name)),
-                |()| Outcome::results(0),
-            )
-        })
+/// Writes all of a number, a bool, a pointer or a value, or nothing. The fault is empty if memory is out.
+///
+/// # Safety
+/// `place` has room for the passage's element.
+pub unsafe fn assign(realm: &Realm, passage: &Passage, value: &Slot, place: *mut u8) -> Result<(), String> {
+    let (scratch, mark, size) =
+        (&realm.caller.scratch, realm.caller.scratch.mark(), passage.element().map_or(0, |(_, size)| size));
+    let mut taker = Taker::new(realm, scratch, false);
+    // SAFETY: by the contract, and the draft has the same size.
+    let written = scratch
+        .take(size)
+        .and_then(|draft| unsafe { taker.fill(passage, value, draft).map(|()| place.copy_from(draft, size)) });
+    scratch.release(mark);
+    written.ok_or_else(|| std::mem::take(&mut taker.fault))
+}
+
+#[cold]
+fn unassignable(members: &Members, member: &Member) -> String {
+    let fields = members.by_name.iter().filter(|(_, member)| !matches!(member, Member::Method(_)));
+    let mut names: Vec<_> = fields.map(|(name, _)| String::from_utf8_lossy(name)).collect();
+    names.sort();
+    let (subject, known) = (mismatch::with_article(members.class.ty.short_name()), names.join(", "));
+    match member {
+        Member::Absent => format!(
+            "{subject} has no such field to assign to; it has {}",
+            if names.is_empty() { "none" } else { &known }
+        ),
+        Member::Method(_) => "a method cannot be assigned to".to_owned(),
+        _ => "the field is read-only".to_owned(),
     }
 }

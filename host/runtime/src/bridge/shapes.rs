@@ -1,24 +1,21 @@
 //! Chooses an icall's bridge. Common signatures get one with their shapes compiled in; the rest share one that
 //! reads them from the record.
 
-use moonwire_plugin::abi::{MW_MAX_PARAMS, MW_MAX_RESULTS};
+use moonwire_plugin::abi::MW_MAX_PARAMS;
 use moonwire_vm::{Bridge, Frame, Gate, Outcome, Slot, Thread};
 
-use super::explain;
 use super::invoke::{Shapes, invoke};
-use super::record::{
-    ANY, ARRAY, FLOAT, INTEGER, NONE, OBJECT, OBJECT_MUT, Passage, Passages, Record, Shape, TEXT, VALUE,
-};
+use super::passage::{ANY, FLOAT, INTEGER, NONE, OBJECT, OBJECT_MUT, Passage, REFERENCE, Shape, TEXT, VALUE};
+use super::record::{Passages, Record};
+use super::{explain, general, waiting};
 
 /// Up to three shapes, known at compile time.
 #[derive(Clone, Copy)]
 struct Fixed<const A: Shape, const B: Shape, const C: Shape>;
 
 impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
-    const IS_THOROUGH: bool = false;
-
     #[inline(always)]
-    fn until(self, passages: &Passages, mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
+    fn until(self, passages: &Passages<3>, mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
         macro_rules! position {
             ($index:literal, $shape:ident) => {
                 if $shape != NONE {
@@ -36,28 +33,31 @@ impl<const A: Shape, const B: Shape, const C: Shape> Shapes for Fixed<A, B, C> {
     }
 
     #[inline(always)]
-    fn count(self, _: &Passages) -> usize {
+    fn count(self, _: &Passages<3>) -> usize {
         usize::from(A != NONE) + usize::from(B != NONE) + usize::from(C != NONE)
     }
 }
 
 /// Any number of shapes, which are all `EACH`.
 #[derive(Clone, Copy)]
-struct Listed<const EACH: Shape, const IS_THOROUGH: bool>;
+struct Listed<const EACH: Shape>;
 
-impl<const EACH: Shape, const IS_THOROUGH: bool> Shapes for Listed<EACH, IS_THOROUGH> {
-    const IS_THOROUGH: bool = IS_THOROUGH;
-
+impl<const EACH: Shape> Shapes for Listed<EACH> {
     #[inline(always)]
-    fn until(self, passages: &Passages, mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
+    fn until(self, passages: &Passages<3>, mut each: impl FnMut(usize, Shape, &Passage) -> bool) -> Option<usize> {
         let shape = |passage: &Passage| if EACH == ANY { passage.shape } else { EACH };
         passages.iter().enumerate().position(|(index, passage)| !each(index, shape(passage), passage))
     }
 
     #[inline(always)]
-    fn count(self, passages: &Passages) -> usize {
+    fn count(self, passages: &Passages<3>) -> usize {
         passages.len()
     }
+}
+
+#[inline(always)]
+fn result<const R: Shape>(record: &Record) -> Option<Shape> {
+    (R != NONE).then(|| if R == ANY { record.results.first[0].shape } else { R })
 }
 
 // Every bridge here is put only in the gate of a `Record`, which is therefore what its `gate` points to.
@@ -70,8 +70,9 @@ unsafe extern "C" fn fixed<const A: Shape, const B: Shape, const C: Shape, const
 ) -> Outcome {
     // SAFETY: `choose` matched these shapes to the record. What is unusual about a call is left to `general`.
     unsafe {
-        let (frame, params, results) = (Frame::new(thread, args, end), Fixed::<A, B, C>, Fixed::<R, NONE, NONE>);
-        invoke::<3, 1, _>(frame, &*gate.cast(), params, results).unwrap_or_else(|| general(thread, gate, args, end))
+        let (frame, record) = (Frame::new(thread, args, end), &*gate.cast());
+        invoke::<3>(frame, record, Fixed::<A, B, C>, result::<R>(record))
+            .unwrap_or_else(|| general::bridge(thread, gate, args, end))
     }
 }
 
@@ -83,36 +84,9 @@ unsafe extern "C" fn long<const EACH: Shape, const R: Shape>(
 ) -> Outcome {
     // SAFETY: as in `fixed`, and descriptors with more parameters are refused.
     unsafe {
-        let (frame, params, results) = (Frame::new(thread, args, end), Listed::<EACH, false>, Fixed::<R, NONE, NONE>);
-        invoke::<MW_MAX_PARAMS, 1, _>(frame, &*gate.cast(), params, results)
-            .unwrap_or_else(|| general(thread, gate, args, end))
-    }
-}
-
-#[inline(never)]
-pub unsafe extern "C" fn general(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
-    // SAFETY: descriptors with more parameters or results are refused. Only an accessor's arguments may be off the
-    // stack, and an accessor has at most one result.
-    unsafe {
-        let (frame, record) = (Frame::new(thread, args, end), &*gate.cast::<Record>());
-        let frame =
-            if record.results.len() > Frame::ROOM { frame.make_room(record.results.len()) } else { Some(frame) };
-        frame
-            .and_then(|frame| {
-                invoke::<MW_MAX_PARAMS, MW_MAX_RESULTS, _>(frame, record, Listed::<ANY, true>, Listed::<ANY, true>)
-            })
-            .unwrap_or(Outcome::NO_MEMORY)
-    }
-}
-
-/// Frees the copies of arrays after the call.
-unsafe extern "C" fn with_arrays(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
-    // SAFETY: `general` gets the same call.
-    unsafe {
-        let outbox = &(*gate.cast::<Record>()).context.outbox;
-        let (mark, outcome) = (outbox.mark(), general(thread, gate, args, end));
-        outbox.release(mark);
-        outcome
+        let (frame, record) = (Frame::new(thread, args, end), &*gate.cast());
+        invoke::<MW_MAX_PARAMS>(frame, record, Listed::<EACH>, result::<R>(record))
+            .unwrap_or_else(|| general::bridge(thread, gate, args, end))
     }
 }
 
@@ -122,13 +96,13 @@ unsafe extern "C" fn with_state(thread: Thread, gate: *const Gate, args: *const 
     unsafe {
         let record = &*gate.cast::<Record>();
         let Some((state, usage)) = &record.state else { return (record.shaped)(thread, gate, args, end) };
-        if !state.borrow.allows(*usage) {
-            return explain::state_in_use(Frame::new(thread, args, end), record);
-        }
-        state.borrow.acquire(*usage);
-        let outcome = (record.shaped)(thread, gate, args, end);
-        state.borrow.release(*usage);
-        outcome
+        state.lend(*usage, || (record.shaped)(thread, gate, args, end)).unwrap_or_else(|| {
+            explain::refusal(
+                Frame::new(thread, args, end),
+                record,
+                "the plugin's state is in use by a call that has not returned",
+            )
+        })
     }
 }
 
@@ -152,24 +126,38 @@ pub unsafe extern "C" fn unary(thread: Thread, gate: *const Gate, args: *const S
 /// Stands for an icall that the running version lacks.
 pub unsafe extern "C" fn removed(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: these are a bridge's parameters.
-    unsafe { explain::removed(Frame::new(thread, args, end), &*gate.cast()) }
+    unsafe {
+        explain::refusal(
+            Frame::new(thread, args, end),
+            &*gate.cast(),
+            "the running version of the plugin no longer has it",
+        )
+    }
 }
 
 /// Stands for an icall whose file is gone.
 pub unsafe extern "C" fn disabled(thread: Thread, gate: *const Gate, args: *const Slot, end: *const Slot) -> Outcome {
     // SAFETY: these are a bridge's parameters.
-    unsafe { explain::disabled(Frame::new(thread, args, end), &*gate.cast()) }
+    unsafe {
+        explain::refusal(
+            Frame::new(thread, args, end),
+            &*gate.cast(),
+            "the plugin's file was deleted; put it back, and the plugin goes on",
+        )
+    }
 }
 
 /// Gives the record the fastest bridge for its signature.
 pub fn choose(record: &mut Record) {
-    let passages = || record.params.iter().chain(&*record.results);
-    record.shaped = if passages().any(|passage| passage.shape == ARRAY) {
-        with_arrays
-    } else if passages().any(|passage| passage.is_optional) || record.results.len() > 1 {
-        general
-    } else {
-        by_result(record)
+    let is_usual = record.params.iter().all(|param| param.shape <= REFERENCE && !param.is_optional())
+        && record
+            .results
+            .iter()
+            .all(|result| result.shape < REFERENCE && !result.is_optional() && record.results.len() == 1);
+    record.shaped = match () {
+        () if record.icall().waits => waiting::bridge,
+        () if is_usual => by_result(record),
+        () => general::bridge,
     };
     record.gate.bridge = if record.state.is_some() { with_state } else { record.shaped };
 }

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use moonwire_vm::{Anchored, GateSlot, Native, Slot, Str};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::class::{Class, TEMPORARY};
+use super::class::Class;
 use super::convert::cold;
-use crate::plugins::model::Basic;
+use super::instance::class_tag;
+use crate::model::Basic;
 
 #[derive(Clone)]
 #[repr(u8)]
@@ -42,6 +43,8 @@ pub struct Members {
     /// Open addressing, with the address of the name as the key, and 0 in a free entry. At most a quarter is used.
     entries: Box<[(usize, Member)]>,
     pub is_object: bool,
+    /// Whether it is a value that Lua can assign every field of.
+    pub is_open: bool,
     pub class: Rc<Class>,
     /// Also has the names that are too long for Lua to intern.
     pub by_name: FxHashMap<Box<[u8]>, Member>,
@@ -74,8 +77,16 @@ impl Members {
             let free = (key.hash() as usize..).map(|index| index & (len - 1)).find(|index| entries[*index].0 == 0);
             entries[free.unwrap_or_default()] = (key.address(), member.clone());
         }
+        let is_assignable = |name: &str| {
+            matches!(
+                by_name.get(name.as_bytes()),
+                Some(Member::Scalar { is_writable: true, .. } | Member::Value { is_writable: true, .. })
+            )
+        };
+        let fields = &class.ty.fields;
         Ok(Self {
             entries,
+            is_open: !class.is_object && !fields.is_empty() && fields.iter().all(|field| is_assignable(&field.name)),
             is_object: class.is_object,
             class,
             by_name,
@@ -126,12 +137,12 @@ impl Classes {
     #[inline(always)]
     pub fn by_tag(&self, tag: u32) -> Option<&Members> {
         // SAFETY: only `set` changes the list, and by its contract no reference is held then.
-        unsafe { &*self.0.get() }.get(((tag & !TEMPORARY) as usize).wrapping_sub(1))
+        unsafe { &*self.0.get() }.get((tag as usize).wrapping_sub(1))
     }
 
     #[inline(always)]
     pub fn of(&self, native: Native) -> Option<&Members> {
-        self.by_tag(native.tag())
+        self.by_tag(class_tag(native))
     }
 
     pub fn next_tag(&self) -> u32 {

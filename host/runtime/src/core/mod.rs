@@ -1,8 +1,11 @@
 //! What a runtime owns, and the commits that change it. Everything here runs on the owning thread.
 
 mod plugins;
+mod swap;
+mod work;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::{Rc, Weak};
 use std::time::Instant;
@@ -10,11 +13,14 @@ use std::time::Instant;
 use mlua::Function;
 use moonwire_vm::{ScriptError, Vm};
 
-use crate::plugins::library::Loader;
+use self::swap::Arrival;
+use crate::bridge::reference::Survivors;
+use crate::loader::library::Loader;
 use crate::plugins::registry::Registry;
 use crate::report::{Event, Report};
 use crate::scripts::Observer;
 use crate::scripts::edit::Edit;
+use crate::services::{HOST, owners};
 use crate::session::{Controls, Session};
 use crate::settings::Settings;
 use crate::site::Target;
@@ -28,9 +34,13 @@ pub struct Core {
     listener: Option<Listener>,
     pub watcher: Option<Rc<Watcher>>,
     sites: RefCell<Vec<Weak<Target>>>,
-    /// Declared before the registry, so that objects are dropped before their plugin's state.
     session: RefCell<Option<Rc<Session>>>,
-    pub registry: RefCell<Registry>,
+    /// The objects that native code keeps, while there is no session.
+    survivors: Cell<Survivors>,
+    pub registry: Registry,
+    /// Versions that cannot be swapped in yet, by module.
+    held: RefCell<BTreeMap<String, Arrival>>,
+    is_retry_due: Cell<bool>,
     /// The files that a restart runs again.
     pub main_files: RefCell<Vec<PathBuf>>,
     is_committing: Cell<bool>,
@@ -45,7 +55,8 @@ impl Core {
         watcher: Option<Rc<Watcher>>,
     ) -> Result<Rc<Self>, ScriptError> {
         let (sites, session, main_files, is_committing, wants_restart, exit_code) = Default::default();
-        let (settings, registry) = (Rc::new(settings), RefCell::new(Registry::new()));
+        let (survivors, held, is_retry_due) = Default::default();
+        let (settings, registry) = (Rc::new(settings), Registry::new(&HOST));
         let core = Rc::new_cyclic(|this| Self {
             this: this.clone(),
             settings,
@@ -53,7 +64,10 @@ impl Core {
             watcher,
             sites,
             session,
+            survivors,
             registry,
+            held,
+            is_retry_due,
             main_files,
             is_committing,
             wants_restart,
@@ -72,15 +86,10 @@ impl Core {
 
     fn start_session(&self) -> Result<(), ScriptError> {
         let observer = self.watcher.clone().map(|watcher| watcher as Rc<dyn Observer>);
-        let outbox = self.registry.borrow().outbox.clone();
-        let session = Session::start(&self.settings, &outbox, observer, self.this.clone())?;
-        let registry = self.registry.borrow();
-        for plugin in registry.catalog.snapshot().values() {
-            session.bind(&plugin.module, registry.state(&plugin.module).as_ref())?;
-            if plugin.is_disabled() {
-                session.dispatch.disable(plugin.name());
-            }
-        }
+        let session = Session::start(&self.settings, &self.registry.port.caller, observer, self.this.clone())?;
+        owners::add(&session.dispatch);
+        session.bind(&Vec::from_iter(self.registry.port.catalog.snapshot().values().cloned()))?;
+        self.survivors.take().adopt(&session.dispatch.realm);
         self.session.replace(Some(Rc::new(session)));
         Ok(())
     }
@@ -88,7 +97,13 @@ impl Core {
     /// Closes the Lua state, as soon as no call into it is running.
     pub fn end_session(&self) {
         self.each_site(|_| Err(ScriptError::new("the runtime has shut down")));
-        drop(self.session.take());
+        if let Some(session) = self.session.take() {
+            self.survivors.set(Survivors::rescue(&session.dispatch.realm));
+            // Native code still has a pointer into it.
+            if session.dispatch.realm.borrows.get() > 0 {
+                std::mem::forget(session);
+            }
+        }
     }
 
     fn tell(&self, event: Event) {
@@ -121,14 +136,14 @@ impl Core {
     }
 
     /// Runs a commit, and times it. Finalizers and a reload's own statements cannot start another inside it.
-    fn commit(
+    fn commit<E: From<String>>(
         &self,
         started: Instant,
-        apply: impl FnOnce(&Session) -> Result<Report, String>,
-    ) -> Result<Report, String> {
+        apply: impl FnOnce(&Session) -> Result<Report, E>,
+    ) -> Result<Report, E> {
         let (session, paused) = (self.session().map_err(|error| error.message)?, Instant::now());
         if self.is_committing.replace(true) {
-            return Err("another reload is being applied".to_owned());
+            return Err("another reload is being applied".to_owned().into());
         }
         let outcome = apply(&session).inspect(|_| self.resolve_sites());
         self.is_committing.set(false);
@@ -151,16 +166,21 @@ impl Core {
         Ok(report)
     }
 
-    /// Commits what the worker has ready, and restarts if that is due.
+    /// Commits what the worker has ready, does the work that was posted, and restarts if that is due.
     #[inline]
     pub fn pump(&self) {
-        if self.wants_restart.get() || self.watcher.as_ref().is_some_and(|watcher| watcher.has_jobs()) {
+        if self.is_due()
+            || !self.registry.port.queue.is_empty()
+            || self.watcher.as_ref().is_some_and(|it| it.has_jobs())
+        {
             self.pump_jobs();
         }
     }
 
-    pub fn is_restart_due(&self) -> bool {
-        self.wants_restart.get()
+    /// Whether a pump has something to do that no queue shows.
+    #[inline]
+    pub fn is_due(&self) -> bool {
+        self.wants_restart.get() || self.is_retry_due.get()
     }
 
     #[cold]
@@ -171,9 +191,10 @@ impl Core {
         for (watcher, job) in self.watcher.iter().flat_map(|watcher| watcher.jobs().map(move |job| (watcher, job))) {
             // A refused save may have required the module that has now come.
             let is_arrival = match &job {
-                Job::Plugin(candidate) => {
-                    self.plugin(|plugin| plugin.path() == Some(&candidate.path) && !plugin.is_disabled()).is_none()
-                }
+                Job::Plugin(candidate) => self
+                    .registry
+                    .plugin(|plugin| plugin.path() == Some(&candidate.path) && !plugin.is_disabled())
+                    .is_none(),
                 Job::PluginGone(_) => false,
                 Job::Scripts { edits, .. } => {
                     !edits.iter().any(|edit| self.session().is_ok_and(|it| it.scripts.has(&edit.baseline.module)))
@@ -188,7 +209,12 @@ impl Core {
                 watcher.compare_again(session.scripts.refused_files());
             }
         }
-        if self.wants_restart.get() && !self.session().is_ok_and(|session| session.vm.is_busy()) {
+        self.do_posted_work();
+        if self.is_retry_due.get() {
+            self.retry_held();
+        }
+        let is_busy = |session: Rc<Session>| session.vm.is_busy() || session.dispatch.realm.borrows.get() > 0;
+        if self.wants_restart.get() && !self.session().is_ok_and(is_busy) {
             self.restart();
         }
     }
@@ -213,6 +239,7 @@ impl Core {
         self.wants_restart.set(false);
         self.end_session();
         self.watcher.iter().for_each(|watcher| watcher.forget_modules());
+        self.is_retry_due.set(!self.held.borrow().is_empty());
         log::info!("restarting the scripts");
         let files = self.main_files.borrow().clone();
         let outcome = self
@@ -226,13 +253,24 @@ impl Core {
     }
 }
 
+impl Drop for Core {
+    fn drop(&mut self) {
+        self.registry.port.close();
+        self.end_session();
+        self.registry.unload();
+        drop(self.survivors.take());
+        self.registry.close_states();
+        owners::remove(self.registry.port.caller.runtime);
+    }
+}
+
 impl Controls for Core {
     fn reload(&self, name: &str) -> Result<Report, String> {
         let (session, started) = (self.session().map_err(|error| error.message)?, Instant::now());
         if self.is_committing.get() {
             return Err("another reload is being applied".to_owned());
         }
-        match self.plugin(|plugin| plugin.name() == name && !session.scripts.has(name)) {
+        match self.registry.plugin(|plugin| plugin.name() == name && !session.scripts.has(name)) {
             Some(plugin) => {
                 let path = plugin.path().ok_or_else(|| format!("the module '{name}' is part of the engine"))?;
                 let outcome =

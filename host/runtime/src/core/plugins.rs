@@ -1,4 +1,4 @@
-//! The commits that swap a plugin in, and that disable one.
+//! What becomes of a plugin's file: it is swapped in, refused, or held until it can be; or it is gone.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,17 +7,17 @@ use std::time::Instant;
 use rustc_hash::FxHashSet;
 
 use super::Core;
-use crate::plugins::library::Candidate;
-use crate::plugins::model::Module;
-use crate::plugins::registry::Plugin;
+use super::swap::{Aftermath, Arrival, Obstacle, Swap};
+use crate::loader::library::Candidate;
+use crate::model::Module;
+use crate::plugins::catalog::Plugin;
 use crate::report::{Event, Note, Report};
-use crate::session::Session;
+
+fn file_name(path: Option<&Path>) -> String {
+    path.map_or("the engine's module".to_owned(), |path| path.display().to_string())
+}
 
 impl Core {
-    pub(super) fn plugin(&self, is_wanted: impl Fn(&Plugin) -> bool) -> Option<Plugin> {
-        self.registry.borrow().catalog.snapshot().values().find(|plugin| is_wanted(plugin)).cloned()
-    }
-
     /// Swaps a version in. `path` is its file, unless the engine provides it.
     pub fn commit_plugin(
         &self,
@@ -25,80 +25,127 @@ impl Core {
         path: Option<&Path>,
         started: Instant,
     ) -> Result<Report, String> {
-        let file = path.map_or("the engine's module".to_owned(), |path| path.display().to_string());
-        let running = self.plugin(|plugin| {
+        let running = self.registry.plugin(|plugin| {
             module.as_ref().map_or(path.is_some() && plugin.path() == path, |module| plugin.name() == module.name)
         });
+        self.held.borrow_mut().retain(|_, held| path.is_none() || held.path.as_deref() != path);
         let is_running = |running: &Plugin| {
             !running.is_disabled()
                 && running.path() == path
                 && module.as_ref().is_ok_and(|module| Arc::ptr_eq(module, &running.module))
         };
         if running.as_ref().is_some_and(is_running) {
-            return Ok(Report { files: vec![file], ..Report::default() });
+            return Ok(Report { files: vec![file_name(path)], ..Report::default() });
         }
-        let swap = |session: &Session| {
-            let module = module.clone()?;
-            if running.is_none() && session.is_loaded(&module.name) {
-                return Err(format!(
-                    "a Lua module called `{}` is loaded already; give the plugin's another name",
-                    module.name
-                ));
-            }
-            // It is asked only about a class with an opaque field, whose objects may just be garbage.
-            let is_live = |class: &str| {
-                let any = || session.dispatch.is_live(&module.name, class);
-                any() && (session.vm.lua().gc_collect().is_err() || any())
-            };
-            let admitted = self.registry.borrow().admit(module.clone(), path, is_live)?;
-            session.bind(&module, admitted.state.as_ref()).map_err(|error| error.message)?;
-            self.registry.borrow_mut().commit(admitted);
-            session.dispatch.sweep(&session.vm);
-            let registry = self.registry.borrow();
-            let hook =
-                running.as_ref().map(|_| registry.run_hook(&module, "after_reload", registry.state(&module).as_ref()));
-            let skipped = hook.and_then(Result::err).map(|reason| Note { file: file.clone(), line: 0, reason });
-            Ok(Report { skipped: skipped.into_iter().collect(), ..Report::default() })
+        let arrival = module.map(|module| Arrival { module, path: path.map(Path::to_owned) });
+        let outcome = arrival.map_err(Obstacle::Refused).and_then(|arrival| self.swap_in(arrival, started));
+        outcome.map_err(|obstacle| self.refuse_plugin(path, running.as_ref(), obstacle))
+    }
+
+    fn refuse_plugin(&self, path: Option<&Path>, running: Option<&Plugin>, obstacle: Obstacle) -> String {
+        let (verdict, cause) = match obstacle {
+            Obstacle::Refused(cause) => ("was not loaded", cause),
+            Obstacle::Busy(cause) | Obstacle::Later(cause) => ("is not loaded yet", cause),
         };
-        let timed = self.commit(started, swap).map_err(|cause| {
-            let survivor = running.as_ref().map(|running| format!(" Version {} keeps running.", running.version()));
-            self.refuse(format!("{file} was not loaded: {cause}.{}", survivor.unwrap_or_default()))
-        })?;
-        let module = module?;
+        let survivor = running.map(|running| format!(" Version {} keeps running.", running.version()));
+        self.refuse(format!("{} {verdict}: {cause}.{}", file_name(path), survivor.unwrap_or_default()))
+    }
+
+    /// Tries the held versions again, and says nothing of those that still wait.
+    pub(super) fn retry_held(&self) {
+        self.is_retry_due.set(false);
+        let names: Vec<_> = self.held.borrow().keys().cloned().collect();
+        for name in names {
+            let Some(arrival) = self.held.borrow_mut().remove(&name) else { continue };
+            if let Err(obstacle @ Obstacle::Refused(_)) = self.swap_in(arrival.clone(), Instant::now()) {
+                self.refuse_plugin(arrival.path.as_deref(), self.registry.running(&name).as_ref(), obstacle);
+            }
+        }
+    }
+
+    /// `arrival`, and the held versions without which the running modules would disagree on a shared type.
+    fn gather(&self, arrival: &Arrival) -> Result<Vec<Arrival>, Obstacle> {
+        let mut batch = vec![arrival.clone()];
+        while let Some((other, difference)) =
+            self.registry.dissenter(&batch.iter().map(|it| &it.module).collect::<Vec<_>>())
+        {
+            let held =
+                self.held.borrow().get(&other).filter(|_| batch.iter().all(|it| it.module.name != other)).cloned();
+            batch.push(held.ok_or_else(|| Obstacle::Later(format!("{difference}, so it waits until the two agree")))?);
+        }
+        batch.iter().try_for_each(|Arrival { module, path }| self.registry.admit(module, path.as_deref()))?;
+        Ok(batch)
+    }
+
+    /// Holds the version if it may be swapped in later.
+    fn swap_in(&self, arrival: Arrival, started: Instant) -> Result<Report, Obstacle> {
+        let before = self.registry.port.catalog.snapshot();
+        let mut swapped = None;
+        let timed = self.commit(started, |session| {
+            self.registry.admit(&arrival.module, arrival.path.as_deref())?;
+            let batch = self.gather(&arrival)?;
+            swapped = Some((Swap::run(&self.registry, session, &batch)?, batch));
+            Ok(Report::default())
+        });
+        if let Err(obstacle @ (Obstacle::Busy(_) | Obstacle::Later(_))) = &timed {
+            self.is_retry_due.set(self.is_retry_due.get() || matches!(obstacle, Obstacle::Busy(_)));
+            self.held.borrow_mut().insert(arrival.module.name.clone(), arrival);
+        }
+        let (timed, (mut aftermath, batch)) = (timed?, swapped.unwrap_or_default());
+        self.held.borrow_mut().retain(|name, _| batch.iter().all(|it| it.module.name != *name));
+        self.is_retry_due.set(!self.held.borrow().is_empty());
+        let report = |arrival: &Arrival| {
+            self.report_swap(before.get(&arrival.module.name), arrival, &timed, std::mem::take(&mut aftermath))
+        };
+        Ok(batch.iter().map(report).collect::<Vec<_>>().swap_remove(0))
+    }
+
+    fn report_swap(
+        &self,
+        old: Option<&Plugin>,
+        Arrival { module, path }: &Arrival,
+        timed: &Report,
+        aftermath: Aftermath,
+    ) -> Report {
+        let file = file_name(path.as_deref());
+        let skipped = aftermath.faults.into_iter().map(|reason| Note { file: file.clone(), line: 0, reason }).collect();
         let report = Report {
             elapsed: timed.elapsed,
             pause: timed.pause,
-            skipped: timed.skipped,
-            ..icall_changes(running.as_ref().map(|it| &*it.module), &module, &file)
+            skipped,
+            ..icall_changes(old.map(|it| &*it.module), module, &file)
         };
         let (name, time) = (&module.name, report.milliseconds());
-        match running {
+        let changes =
+            || report.changes("added") + &aftermath.migrated.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
+        match old {
             Some(old) => log::info!(
                 "reloaded plugin {name} (version {}) from {file} in {time}: {}",
                 old.version() + 1,
-                report.changes("added")
+                changes()
             ),
-            None => log::info!("loaded plugin {name} from {file} in {time}: {}", report.changes("added")),
+            None => log::info!("loaded plugin {name} from {file} in {time}: {}", changes()),
         }
         report.skipped.iter().for_each(|note| log::error!("{}", note.reason));
         self.tell(Event::Plugin(report.clone()));
-        Ok(report)
+        report
     }
 
     /// Makes the icalls of the plugin from `path` give errors. Its objects and its state stay.
     pub(super) fn disable_plugin(&self, path: &Path) {
-        let plugin = self.plugin(|plugin| plugin.path() == Some(path) && !plugin.is_disabled());
+        self.held.borrow_mut().retain(|_, held| held.path.as_deref() != Some(path));
+        let plugin = self.registry.plugin(|plugin| plugin.path() == Some(path) && !plugin.is_disabled());
         let Some((plugin, session)) = plugin.zip(self.session().ok()) else { return };
         session.dispatch.disable(plugin.name());
         log::warn!("{} is gone, so the plugin {} is disabled until it returns", path.display(), plugin.name());
         let changes = icall_changes(None, &plugin.module, &path.display().to_string());
-        self.registry.borrow().disable(plugin);
+        self.registry.port.catalog.list([Plugin { is_disabled: true, ..plugin }]);
         self.tell(Event::Plugin(Report { removed: changes.ran, files: changes.files, ..Report::default() }));
     }
 
     /// Returns `None` for a library that is no plugin, as one that a plugin depends on is.
     pub fn commit_candidate(&self, Candidate { path, module, started }: Candidate) -> Option<Result<Report, String>> {
-        let was_plugin = self.plugin(|plugin| plugin.path() == Some(&path)).is_some();
+        let was_plugin = self.registry.plugin(|plugin| plugin.path() == Some(&path)).is_some();
         let module = module
             .transpose()
             .or_else(|| was_plugin.then(|| Err("it does not export `moonwire_plugin_entry`".to_owned())));

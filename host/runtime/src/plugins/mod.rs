@@ -1,13 +1,9 @@
-//! Native modules, apart from any Lua state: their descriptors, their files, their state and their versions.
+//! Native modules, apart from any Lua state: their calls' contexts, their state, their versions and their migration.
 
-mod check;
-mod copies;
-pub mod descriptors;
-pub mod host;
-mod layout;
-pub mod library;
-pub mod model;
+pub mod catalog;
+pub mod context;
+pub mod memory;
+pub mod migration;
+pub mod port;
 pub mod registry;
 pub mod state;
-#[cfg(unix)]
-mod unix;

@@ -1,182 +1,144 @@
 //! The plugins of one runtime: which version of each is running, and whether another may take its place.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::cell::RefCell;
+use std::path::Path;
+use std::ptr;
 use std::sync::Arc;
 
-use arc_swap::ArcSwap;
+use moonwire_plugin::abi::mw_host;
 use rustc_hash::FxHashMap;
 
-use super::host::{Context, Outbox};
-use super::layout;
-use super::model::{Module, Type, TypeKind};
+use super::catalog::Plugin;
+use super::context::Context;
+use super::port::Port;
 use super::state::State;
+use crate::model::{Described, Module, Role, TypeKind, Use, layout};
 
-/// The running version of a plugin.
-#[derive(Clone)]
-pub struct Plugin {
-    pub(crate) module: Arc<Module>,
-    version: u32,
-    path: Option<PathBuf>,
-    is_disabled: bool,
-}
-
-impl Plugin {
-    /// What Lua passes to `require`.
-    pub fn name(&self) -> &str {
-        &self.module.name
-    }
-
-    /// Counts this plugin's swaps in this runtime, from 1.
-    pub fn version(&self) -> u32 {
-        self.version
-    }
-
-    /// Its file, unless the engine registered it.
-    pub fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
-    }
-
-    /// Whether its file is gone, so that its icalls give errors.
-    pub fn is_disabled(&self) -> bool {
-        self.is_disabled
-    }
-
-    /// The full names of its icalls, such as `geometry.Body::step(Body,f32)`.
-    pub fn icalls(&self) -> impl Iterator<Item = String> {
-        self.module.icalls.iter().map(|icall| self.module.signature(icall))
-    }
-}
-
-/// Shows any thread a runtime's plugins.
-#[derive(Clone, Default)]
-pub struct Catalog(Arc<ArcSwap<BTreeMap<String, Plugin>>>);
-
-impl Catalog {
-    /// The plugins by name, as they were at one instant: each is one version, whole.
-    pub fn snapshot(&self) -> Arc<BTreeMap<String, Plugin>> {
-        self.0.load_full()
-    }
-}
-
-/// A type, as the last version that had it described it.
-type Described = (Arc<Module>, usize);
-
-/// What outlives a plugin's versions. A type that a version drops stays here, because its objects may live on.
-#[derive(Default)]
-struct Legacy {
-    types: FxHashMap<String, Described>,
-    enums: FxHashMap<String, Described>,
-    state: Option<(Described, Rc<State>)>,
-}
+/// A module's state, and its type as the last version that had one described it.
+pub type Kept = (Described, Arc<State>);
 
 pub struct Registry {
-    pub catalog: Catalog,
-    pub outbox: Rc<Outbox>,
-    legacies: FxHashMap<String, Legacy>,
+    pub port: Port,
+    /// By module. A state waits here while versions that have none run.
+    states: RefCell<FxHashMap<String, Kept>>,
+    /// Every enum that has run, by its full name. Scripts may hold its numbers.
+    enums: RefCell<FxHashMap<String, Described>>,
 }
 
-/// A version that has passed every check.
-pub struct Admitted {
-    pub plugin: Plugin,
-    pub state: Option<Rc<State>>,
+fn enums(module: &Arc<Module>) -> impl Iterator<Item = Described> {
+    (0..module.types.len())
+        .filter(|index| module.types[*index].kind == TypeKind::Enum)
+        .map(|index| Described::new(module, index))
 }
 
 impl Registry {
-    pub fn new() -> Self {
-        Self { catalog: Catalog::default(), outbox: Outbox::new(), legacies: FxHashMap::default() }
+    pub fn new(host: &'static mw_host) -> Self {
+        Self { port: Port::open(host), states: RefCell::default(), enums: RefCell::default() }
     }
 
-    pub fn state(&self, module: &Module) -> Option<Rc<State>> {
-        let (_, state) = self.legacies.get(&module.name)?.state.as_ref()?;
-        module.state.map(|_| state.clone())
+    pub fn plugin(&self, is_wanted: impl Fn(&Plugin) -> bool) -> Option<Plugin> {
+        self.port.catalog.snapshot().values().find(|plugin| is_wanted(plugin)).cloned()
     }
 
-    /// Checks that `module` may run, and then calls the hook that comes before.
-    /// `is_live` says whether instances of one of its types may exist.
-    pub fn admit(
-        &self,
-        module: Arc<Module>,
-        path: Option<&Path>,
-        is_live: impl Fn(&str) -> bool,
-    ) -> Result<Admitted, String> {
-        let running = self.catalog.snapshot().get(&module.name).cloned();
-        if let Some(rival) =
-            running.as_ref().filter(|running| running.path() != path && running.path().is_none_or(Path::exists))
-        {
+    pub fn running(&self, module: &str) -> Option<Plugin> {
+        self.port.catalog.snapshot().get(module).cloned()
+    }
+
+    pub fn kept(&self, module: &str) -> Option<Kept> {
+        self.states.borrow().get(module).cloned()
+    }
+
+    /// Checks what no other module's swap and no waiting can mend.
+    pub fn admit(&self, module: &Arc<Module>, path: Option<&Path>) -> Result<(), String> {
+        let is_rival = |running: &Plugin| running.path() != path && running.path().is_none_or(Path::exists);
+        if let Some(rival) = self.running(&module.name).filter(is_rival) {
             let holder = rival.path().map_or("the engine".to_owned(), |path| path.display().to_string());
             return Err(format!("the module `{}` already comes from {holder}; remove one of the two", module.name));
         }
-        if let Some(legacy) = self.legacies.get(&module.name) {
-            for (index, ty) in module.types.iter().enumerate().filter(|(_, ty)| ty.is_exported()) {
-                if let Some((old, old_index)) = legacy.types.get(&ty.name) {
-                    layout::compare(old, *old_index, &module, index, || is_live(&ty.name))?;
-                }
-            }
-            for (ty, (old, old_index)) in module.types.iter().filter_map(|ty| Some((ty, legacy.enums.get(&ty.name)?))) {
-                layout::compare_enums(&old.types[*old_index], ty)?;
-            }
-            if let (Some(((old, old_index), _)), Some((index, _))) = (&legacy.state, module.state) {
-                layout::compare(old, *old_index, &module, index, || true)?;
-            }
-        }
-        let state = match (self.state(&module), module.state) {
-            (None, Some((ty, init))) => Some(State::new(&self.outbox, &module.types[ty], init)?),
-            (kept, _) => kept,
-        };
-        match &running {
-            Some(old) => self.run_hook(&old.module, "before_reload", self.state(&old.module).as_ref())?,
-            None => self.run_hook(&module, "load", state.as_ref())?,
-        }
-        let version = running.map_or(1, |running| running.version + 1);
-        Ok(Admitted { plugin: Plugin { module, version, path: path.map(Path::to_owned), is_disabled: false }, state })
+        let known = self.enums.borrow();
+        let compared = enums(module)
+            .try_for_each(|new| known.get(&new.full_name).map_or(Ok(()), |old| layout::compare_enums(old, &new)));
+        compared.map_err(|change| {
+            format!("{change}, and scripts may hold the old number; undo that, or start the program again")
+        })
     }
 
-    /// Calls a hook of `module`, if it has that one. `state` is the module's.
-    pub fn run_hook(&self, module: &Module, name: &str, state: Option<&Rc<State>>) -> Result<(), String> {
-        let Some(hook) = module.hooks.iter().find(|hook| hook.name == name) else { return Ok(()) };
-        let context = Context::new(&self.outbox, State::address(state), hook.data);
-        let outcome = match state.zip(hook.state) {
-            Some((state, usage)) if !state.borrow.allows(usage) => {
-                Err(format!("its state is {}", state.borrow.refusal()))
+    /// A module that would lay out a shared type differently from one of `batch`, if those ran, and how.
+    pub fn dissenter(&self, batch: &[&Arc<Module>]) -> Option<(String, String)> {
+        let running = self.port.catalog.snapshot();
+        let staying =
+            running.values().map(|plugin| &plugin.module).filter(|old| batch.iter().all(|new| new.name != old.name));
+        let difference = |other: &Arc<Module>, new: &Arc<Module>| {
+            let mut foreign = other.types.iter().chain(&new.types).filter(|ty| !ty.is_own && ty.is_class());
+            foreign.find_map(|ty| {
+                let [theirs, ours] =
+                    [other, new].map(|module| Some(Described::new(module, module.find(&ty.full_name)?)));
+                let change = layout::compare_described(&theirs?, &ours?).err()?;
+                Some((other.name.clone(), format!("{} has another layout of {} ({change})", other.name, ty.full_name)))
+            })
+        };
+        staying.chain(batch.iter().copied()).find_map(|other| batch.iter().find_map(|new| difference(other, new)))
+    }
+
+    /// Makes a module's first state.
+    pub fn create_state(&self, ty: &Described) -> Result<Arc<State>, String> {
+        let state = State::zeroed(ty)?;
+        let memory = State::address(Some(&state));
+        if let Some((_, Some(init))) = ty.module.state {
+            // SAFETY: the memory is zeroed, and has the size and alignment of the state's type.
+            unsafe { Context::new(&self.port.caller, memory, ptr::null_mut()).call_on(init, memory.cast()) }
+                .map_err(|error| format!("its state could not be made: {error}"))?;
+        }
+        Ok(state)
+    }
+
+    /// Calls a hook of `plugin`, if it has that one.
+    pub fn run_hook(&self, Plugin { module, state, .. }: &Plugin, name: &str) -> Result<(), String> {
+        let Some(hook) = module.hooks.iter().find(|hook| hook.role == Role::Hook && hook.name == name) else {
+            return Ok(());
+        };
+        let context = Context::new(&self.port.caller, State::address(state.as_ref()), hook.data);
+        // SAFETY: a hook has no argument and no result, and the state is lent as it asks.
+        let call = || unsafe { context.call(hook.thunk, &[], &mut []) };
+        let outcome = match state.as_ref().zip(hook.state) {
+            Some((state, usage)) => {
+                state.lend(usage, call).unwrap_or_else(|| Err(format!("its state is {}", state.borrow.refusal())))
             }
-            // SAFETY: a hook has no argument and no result, and nothing else is using the state.
-            _ => unsafe { context.call_on(hook.thunk, std::ptr::null_mut()) },
+            None => call(),
         };
         outcome.map_err(|cause| format!("the hook `{name}` of {} failed: {cause}", module.name))
     }
 
-    /// Makes an admitted version the running one.
-    pub fn commit(&mut self, Admitted { plugin, state }: Admitted) {
-        let module = &plugin.module;
-        let legacy = self.legacies.entry(module.name.clone()).or_default();
-        let described = |(index, ty): (usize, &Type)| (ty.name.clone(), (module.clone(), index));
-        legacy.types.extend(module.types.iter().enumerate().filter(|(_, ty)| ty.is_exported()).map(described));
-        legacy.enums.extend(module.types.iter().enumerate().filter(|(_, ty)| ty.kind == TypeKind::Enum).map(described));
-        if let (Some(state), Some((ty, _))) = (state, module.state) {
-            state.drop.set(module.types[ty].drop);
-            legacy.state = Some(((module.clone(), ty), state));
+    /// Whether a running call has the state of `module`, which the swap to it would need.
+    pub fn is_state_needed(&self, module: &Module) -> bool {
+        let Some((_, state)) = self.kept(&module.name).filter(|(_, state)| !state.borrow.allows(Use::Writes)) else {
+            return false;
+        };
+        let has_hooks =
+            |module: &Module| module.hooks.iter().any(|hook| hook.state.is_some() && hook.name.ends_with("reload"));
+        let is_newly_shared = module.shares_state() && !state.is_shared.get();
+        is_newly_shared || has_hooks(module) || self.running(&module.name).is_some_and(|old| has_hooks(&old.module))
+    }
+
+    /// Makes these the running versions.
+    pub fn commit(&self, plugins: &[Plugin]) {
+        for Plugin { module, state, .. } in plugins {
+            self.enums.borrow_mut().extend(enums(module).map(|ty| (ty.full_name.clone(), ty)));
+            if let Some((state, (index, _))) = state.as_ref().zip(module.state) {
+                state.is_shared.set(state.is_shared.get() || module.shares_state());
+                self.states.borrow_mut().insert(module.name.clone(), (Described::new(module, index), state.clone()));
+            }
         }
-        self.list(plugin);
+        self.port.catalog.list(plugins.iter().cloned());
     }
 
-    /// Notes that the file of a running plugin is gone.
-    pub fn disable(&self, plugin: Plugin) {
-        self.list(Plugin { is_disabled: true, ..plugin });
-    }
-
-    fn list(&self, plugin: Plugin) {
-        let mut plugins = BTreeMap::clone(&self.catalog.snapshot());
-        plugins.insert(plugin.name().to_owned(), plugin);
-        self.catalog.0.store(Arc::new(plugins));
-    }
-}
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        for Plugin { module, .. } in self.catalog.snapshot().values() {
-            self.run_hook(module, "unload", self.state(module).as_ref()).unwrap_or_else(|error| log::error!("{error}"));
+    pub fn unload(&self) {
+        for plugin in self.port.catalog.snapshot().values() {
+            self.run_hook(plugin, "unload").unwrap_or_else(|error| log::error!("{error}"));
         }
+    }
+
+    pub fn close_states(&self) {
+        self.states.take().values().for_each(|(ty, state)| state.close(ty, &self.port.caller));
     }
 }

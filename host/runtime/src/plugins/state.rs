@@ -1,22 +1,26 @@
 //! The memory that a plugin keeps across its versions, and the borrows of it and of objects.
 
-use std::alloc::{self, Layout};
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::host::{Context, Outbox};
-use super::model::{Thunk, Type, Use};
+use parking_lot::{RwLock, RwLockWriteGuard};
+
+use super::context::{Caller, Context};
+use super::memory::Block;
+use crate::model::{Described, Use};
 
 /// Who is using an object or a state: that many readers, or one of the negative values.
-#[derive(Default)]
-pub struct Borrow(Cell<isize>);
+#[derive(Clone, Default)]
+pub struct Borrow(Cell<i32>);
 
 impl Borrow {
-    const WRITTEN: isize = -1;
-    const DESTROYED: isize = -2;
-    const CONSUMED: isize = -3;
+    const WRITTEN: i32 = -1;
+    const DESTROYED: i32 = -2;
+    const CONSUMED: i32 = -3;
 
     /// One that allows nothing, until it is reset.
     pub fn destroyed() -> Self {
@@ -63,48 +67,87 @@ impl Borrow {
     }
 }
 
-/// A module's state in one runtime.
+/// A module's state in one runtime, in one layout. Only [`Self::share`] and [`Self::address`] are for other threads.
 pub struct State {
-    memory: *mut u8,
-    layout: Layout,
+    memory: Block,
+    /// Counts the owning thread's uses.
     pub borrow: Borrow,
-    /// That of the newest version.
-    pub drop: Cell<Option<Thunk>>,
-    context: Context,
+    /// Whether other threads may be reading it, so that writing needs the lock.
+    pub is_shared: Cell<bool>,
+    /// Whether it has been neither migrated nor dropped.
+    is_open: RwLock<bool>,
+}
+
+// SAFETY: other threads touch only the lock, and the memory while they hold it. The plugin vouches for what is in that.
+unsafe impl Send for State {}
+// SAFETY: as above.
+unsafe impl Sync for State {}
+
+/// Why another thread cannot read a state.
+pub enum Unshared {
+    Closed,
+    Busy,
 }
 
 impl State {
-    pub fn new(outbox: &Rc<Outbox>, ty: &Type, init: Option<Thunk>) -> Result<Rc<Self>, String> {
-        let layout = Layout::from_size_align(ty.size.max(1), ty.align).map_err(|error| error.to_string())?;
-        // SAFETY: the size is not zero.
-        let memory = unsafe { alloc::alloc_zeroed(layout) };
-        if memory.is_null() {
-            return Err("there is no memory for its state".to_owned());
-        }
-        let context = Context::new(outbox, memory.cast(), ptr::null_mut());
-        let state = Self { memory, layout, borrow: Borrow::default(), drop: Cell::new(None), context };
-        if let Some(init) = init {
-            // SAFETY: the memory is zeroed, and has the size and alignment of the state's type.
-            unsafe { state.context.call_on(init, memory) }
-                .map_err(|error| format!("its state could not be made: {error}"))?;
-        }
-        state.drop.set(ty.drop);
-        Ok(Rc::new(state))
+    /// The owning thread may be waiting for the reader, as a hook that joins a worker is.
+    const PATIENCE: Duration = Duration::from_secs(5);
+
+    /// One that is still to be filled.
+    pub fn zeroed(ty: &Described) -> Result<Arc<Self>, String> {
+        let memory = Block::new(ty.size, ty.align.max(1)).ok_or("there is no memory for its state")?;
+        Ok(Arc::new(Self {
+            memory,
+            borrow: Borrow::default(),
+            is_shared: Cell::new(false),
+            is_open: RwLock::new(true),
+        }))
     }
 
-    pub fn address(state: Option<&Rc<Self>>) -> *mut c_void {
-        state.map_or(ptr::null_mut(), |state| state.memory.cast())
+    pub fn address(state: Option<&Arc<Self>>) -> *mut c_void {
+        state.map_or(ptr::null_mut(), |state| state.memory.start().cast())
     }
-}
 
-impl Drop for State {
-    fn drop(&mut self) {
-        // SAFETY: the memory holds the state if there is a `drop`, and every icall that could use it is gone.
-        unsafe {
-            if let Some(Err(error)) = self.drop.get().map(|drop| self.context.call_on(drop, self.memory)) {
-                log::error!("dropping a plugin's state failed: {error}");
-            }
-            alloc::dealloc(self.memory, self.layout);
+    /// Keeps other threads out, once they have left. The guard says whether the state is open.
+    pub fn exclude(&self) -> RwLockWriteGuard<'_, bool> {
+        self.is_open.write()
+    }
+
+    /// Runs `body` as a use on the owning thread, unless a running call conflicts.
+    #[inline(always)]
+    pub fn lend<R>(&self, usage: Use, body: impl FnOnce() -> R) -> Option<R> {
+        self.borrow.allows(usage).then(|| {
+            let _others = (usage != Use::Reads && self.is_shared.get()).then(|| self.exclude());
+            self.borrow.acquire(usage);
+            let outcome = body();
+            self.borrow.release(usage);
+            outcome
+        })
+    }
+
+    /// Runs `body` on any thread while nothing writes the state.
+    pub fn share<R>(&self, body: impl FnOnce() -> R) -> Result<R, Unshared> {
+        thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
+        // A reader that is already inside would otherwise queue behind a writer that waits for it.
+        let lock = if IS_INSIDE.get() { RwLock::try_read_recursive_for } else { RwLock::try_read_for };
+        let is_open = lock(&self.is_open, Self::PATIENCE).ok_or(Unshared::Busy)?;
+        let was_inside = IS_INSIDE.replace(true);
+        let outcome = if *is_open { Ok(body()) } else { Err(Unshared::Closed) };
+        IS_INSIDE.set(was_inside);
+        outcome
+    }
+
+    /// Drops it as a `ty`, unless a call that has not returned is using it.
+    pub fn close(self: &Arc<Self>, ty: &Described, caller: &Rc<Caller>) {
+        if !self.borrow.allows(Use::Consumes) {
+            return;
+        }
+        self.borrow.end(false);
+        *self.exclude() = false;
+        let context = Context::new(caller, Self::address(Some(self)), ptr::null_mut());
+        // SAFETY: the memory holds a `ty`, which nothing can use from now on.
+        if let Some(Err(error)) = ty.drop.map(|drop| unsafe { context.call_on(drop, self.memory.start()) }) {
+            log::error!("dropping the state of {} failed: {error}", ty.module.name);
         }
     }
 }

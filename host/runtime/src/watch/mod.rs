@@ -7,7 +7,6 @@ mod worker;
 
 use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Select, Sender};
 use moonwire_diff::Source;
@@ -15,7 +14,7 @@ use moonwire_diff::Source;
 pub use self::protocol::Job;
 use self::protocol::Message;
 use self::worker::Worker;
-use crate::plugins::library::Loader;
+use crate::loader::library::Loader;
 use crate::scripts::Observer;
 use crate::scripts::edit::{Baseline, Edit};
 use crate::settings::Settings;
@@ -46,10 +45,9 @@ impl Watcher {
         self.jobs.try_iter().take(self.jobs.len())
     }
 
-    pub fn wait(&self, timeout: Duration) -> bool {
-        let mut select = Select::new();
+    /// Makes `select` ready when there is a job.
+    pub fn select<'a>(&'a self, select: &mut Select<'a>) {
         select.recv(&self.jobs);
-        select.ready_timeout(timeout).is_ok()
     }
 
     fn send(&self, message: Message) {

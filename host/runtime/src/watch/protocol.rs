@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use moonwire_diff::Source;
 
-use crate::plugins::library::Candidate;
+use crate::loader::library::Candidate;
 use crate::scripts::edit::{Baseline, Edit};
 
 /// To the worker. The methods of `Watcher` and `Observer` say what each means.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::folders::{Folders, resolve};
 use super::protocol::{Job, Message};
 use super::saves::Saves;
-use crate::plugins::library::{self, Loader};
+use crate::loader::library::{self, Loader};
 use crate::settings::{Settings, Watch};
 
 /// How long after its last event a file counts as written, if no event says so.

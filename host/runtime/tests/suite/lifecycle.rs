@@ -53,7 +53,7 @@ fn hooks_run_in_order_and_can_refuse_a_swap() {
 #[test]
 fn a_failing_or_unknown_hook_refuses_the_plugin() {
     let hook = edited(SMALL, ", .results = &INTEGER, .result_count = 1", ", .role = MW_ROLE_HOOK, .results = &INTEGER");
-    let failing = edited(&hook, "results[0].i = 1; return MW_OK", "return call->host->fail(call, \"no device\", 9)");
+    let failing = edited(&hook, "results[0].i = 1; return MW_OK", "return call->host->fail(\"no device\", 9)");
     for (source, reason) in [
         (hook, "the hook `version`: there is no such hook"),
         (edited(&failing, "\"version\"", "\"load\""), "the hook `load` of small failed: no device"),

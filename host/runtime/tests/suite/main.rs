@@ -2,6 +2,7 @@
 
 mod calls;
 mod embedding;
+mod engine;
 mod lifecycle;
 mod loading;
 mod manual;

@@ -83,7 +83,7 @@ fn the_abi_alone_gives_the_same() {
     assert_eq!(seen, (1620, None));
     assert_eq!(rig.eval::<String>("return table.concat(require('metres').M.rest({ 1, 2, 3.5 }), ' ')"), "2.0 3.5");
     for (old, new, reason) in [
-        ("\"f32\"", "\"text\"", "an array is a read-only copy"),
+        ("MW_PARAM_ARRAY", "MW_PARAM_ARRAY | MW_PARAM_MAP", "more than one kind of list"),
         ("\"__add\"", "\"__gc\"", "there is no such operator"),
         ("add, M, 2", "add, M, 1", "it takes its owner and one other operand"),
         ("\"__len\"", "\"__index\"", "it takes its owner and a key"),

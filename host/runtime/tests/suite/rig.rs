@@ -10,6 +10,7 @@ pub struct Rig {
     pub runtime: Runtime,
     pub folder: Folder,
     outcomes: Rc<RefCell<VecDeque<Result<Report, String>>>>,
+    failures: Rc<RefCell<VecDeque<String>>>,
 }
 
 impl Rig {
@@ -32,16 +33,18 @@ impl Rig {
     pub fn with(folder: Folder, configure: impl FnOnce(Builder) -> Builder) -> Self {
         std::fs::create_dir_all(folder.join("plugins")).unwrap();
         let outcomes = Rc::new(RefCell::new(VecDeque::new()));
-        let heard = outcomes.clone();
+        let failures = Rc::new(RefCell::new(VecDeque::new()));
+        let (heard, failed) = (outcomes.clone(), failures.clone());
         let builder = Runtime::builder().scripts(folder.path()).plugins(folder.join("plugins")).on_event(
             move |event| match event {
                 Event::Scripts(report) | Event::Plugin(report) => heard.borrow_mut().push_back(Ok(report.clone())),
                 Event::Refused(message) => heard.borrow_mut().push_back(Err(message.clone())),
+                Event::Failed(error) => failed.borrow_mut().push_back(format!("{error}\n{}", error.traceback)),
                 _ => {}
             },
         );
         let builder = builder.arguments([folder.join("main.lua").to_str().unwrap()]);
-        Self { runtime: configure(builder).build().unwrap(), folder, outcomes }
+        Self { runtime: configure(builder).build().unwrap(), folder, outcomes, failures }
     }
 
     #[track_caller]
@@ -90,6 +93,13 @@ impl Rig {
     pub fn next_outcome(&self) -> Result<Report, String> {
         self.pump_until(|| !self.outcomes.borrow().is_empty());
         self.outcomes.borrow_mut().pop_front().unwrap()
+    }
+
+    /// The message and the traceback of the next coroutine that fails under a pump.
+    #[track_caller]
+    pub fn next_failure(&self) -> String {
+        self.pump_until(|| !self.failures.borrow().is_empty());
+        self.failures.borrow_mut().pop_front().unwrap()
     }
 
     pub fn take_outcomes(&self) -> Vec<Result<Report, String>> {

@@ -68,23 +68,6 @@ fn held_functions_run_the_new_code_on_the_old_objects_and_state() {
 }
 
 #[test]
-fn a_changed_layout_is_refused_by_name() {
-    let rig = counter_rig();
-    for (old, new, reason) in [
-        ("pub count: i64,", "pub count: i64, pub more: u8,", "Counter.more was added"),
-        ("low: u32, high: u32", "high: u32, low: u32", "the layout of Counter.log changed (Entry.low moved)"),
-        ("low: u32", "low: f32", "Entry.low was u32 and is f32"),
-        ("Cross(u8)", "Cross(u8), Glad", "the layout of Counter.log.mood changed"),
-        ("calls: u64 }", "calls: u64, pub(crate) _spare: u8 }", "Totals._spare was added"),
-    ] {
-        let message = swap(&rig, "counter", &rust_plugin(&edited(COUNTER, old, new))).unwrap_err();
-        assert_has(&message, reason);
-        assert_has(&message, "Version 1 keeps running.");
-    }
-    assert_eq!(rig.eval::<i64>("return c:bump()"), 2);
-}
-
-#[test]
 fn an_opaque_field_blocks_a_swap_only_while_one_is_live() {
     let source = "#[moonwire_plugin::module] mod hooks {
         pub struct Hook { run: Box<dyn Fn() -> i32> }
@@ -93,7 +76,7 @@ fn an_opaque_field_blocks_a_swap_only_while_one_is_live() {
     let (rig, second) =
         (Rig::with_plugins(&[("hooks", &rust_plugin(source))]), rust_plugin(&edited(source, "|| 1", "|| 2")));
     rig.run("hook = require('hooks').Hook()");
-    assert_has(&swap(&rig, "hooks", &second).unwrap_err(), "Hook.run is a alloc::boxed::Box<dyn");
+    assert_has(&swap(&rig, "hooks", &second).unwrap_err(), "Hook.run: the layout of alloc::boxed::Box<dyn");
     rig.run("hook = nil");
     swap(&rig, "hooks", &second).unwrap();
     assert_eq!(rig.eval::<i32>("return require('hooks').Hook():run()"), 2);
@@ -196,16 +179,10 @@ fn ordinary_rust_types_have_a_known_layout() {
     rig.run("require('kinds').push()");
     swap(&rig, "kinds", &rust_plugin(&edited(source, "len()", "len() * 10"))).unwrap();
     assert_eq!(rig.eval::<i32>("return require('kinds').push()"), 20);
-    for (old, new, path) in [
-        ("= 100", "= 200", "All.level"),
-        ("Pool<u32", "Pool<i32", "All.pool"),
-        ("Handle(u32)", "Handle(f32)", "All.handle"),
-    ] {
-        assert_has(
-            &swap(&rig, "kinds", &rust_plugin(&edited(source, old, new))).unwrap_err(),
-            &format!("the layout of {path} changed"),
-        );
-    }
+    let changed = [("= 100", "= 200"), ("Pool<u32", "Pool<i64"), ("Handle(u32)", "Handle(f32)")];
+    let changed = changed.iter().fold(source.to_owned(), |text, (old, new)| edited(&text, old, new));
+    swap(&rig, "kinds", &rust_plugin(&changed)).unwrap();
+    assert_eq!(rig.eval::<i32>("return require('kinds').push()"), 3);
 }
 
 #[test]

@@ -1,0 +1,51 @@
+//! Writes the thunk and the descriptor of a `#[moonwire(migrate = "field")]` function.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Member, Type};
+
+use crate::attributes;
+use crate::function::{self, Export, name_and_type};
+
+/// A statement that lists the hook of `owner`'s `field` in `description`.
+pub fn describe(export: &Export, owner: &Type, field: &str) -> syn::Result<TokenStream> {
+    let signature = export.detached()?;
+    if let Some(receiver) = signature.receiver() {
+        return Err(syn::Error::new_spanned(
+            receiver,
+            "a migration's hook takes fields of the old version, by their names",
+        ));
+    }
+    let (mut params, mut args) = (Vec::new(), Vec::new());
+    for (index, (name, ty)) in signature.inputs.iter().map(name_and_type).enumerate() {
+        let (ty, lend) = match ty {
+            Type::Reference(reference) => (&*reference.elem, quote!(::core::convert::identity)),
+            _ => (ty, quote_spanned!(ty.span()=> ::core::clone::Clone::clone)),
+        };
+        // Lent through a local, so that the reference cannot be kept past the call.
+        args.push(quote!(#lend(&**::core::mem::ManuallyDrop::new(&*(*__args.add(#index)).p.cast::<#ty>()))));
+        let type_name = quote!((&__sdk::Probe::<#ty>::NEW).describe(description));
+        params.push(quote!(__sdk::ParamInfo { name: #name, type_name: #type_name, flags: 0 }));
+    }
+    let mut member: Member =
+        syn::parse_str(field).map_err(|_| syn::Error::new(signature.ident.span(), "name a field"))?;
+    if let Member::Named(ident) = &mut member {
+        ident.set_span(signature.ident.span());
+    }
+    let (callee, cfg) = (&export.callee, attributes::named(export.attributes, "cfg"));
+    let fill = quote_spanned!(signature.output.span()=> __sdk::fill);
+    let thunk = function::thunk(quote! {
+        #fill(&mut __sdk::Reply::new(__call, __results, false), |it: &#owner| &it.#member, #callee(#(#args),*))
+    });
+    Ok(quote! {
+        #cfg
+        {
+            #thunk
+            use __sdk::{Known as _, Unknown as _};
+            let (owner, params) = (<#owner as ::moonwire_plugin::Layout>::describe(description), ::std::vec![#(#params),*]);
+            let (name, role) = (#field, __abi::MW_ROLE_MIGRATE);
+            description.icall(__sdk::Icall { name, owner, role, params, thunk: Some(__thunk), ..::core::default::Default::default() });
+        }
+    })
+}
