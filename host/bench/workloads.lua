@@ -59,6 +59,27 @@ function workloads.method(n)
 end
 
 ---@param n integer
+function workloads.inherited(n)
+  local player, hits = api.Player(), 0
+  for _ = 1, n do
+    hits = player:hit(1)
+  end
+  check(hits, n)
+end
+
+---@param n integer
+function workloads.call_back(n)
+  local apply, sum = api.apply, 0
+  local function successor(number)
+    return number + 1
+  end
+  for _ = 1, n do
+    sum = apply(successor, sum)
+  end
+  check(sum, n)
+end
+
+---@param n integer
 function workloads.get(n)
   local body, sum = api.Body(), 0.0
   body.speed = 2.0

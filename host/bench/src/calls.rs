@@ -25,7 +25,9 @@ const NATIVE: [Row; 10] = [
     ("step(dt) on each of 10,000 objects", "objects", 3.3),
     ("Engine calls Lua, protected", "callback", 1.5),
 ];
-const OTHERS: [Row; 7] = [
+const OTHERS: [Row; 9] = [
+    ("An inherited method", "inherited", 1.0),
+    ("An icall that calls back into Lua", "call_back", 1.0),
     ("Two overloads, in turn", "overloaded", 1.0),
     ("Six arguments", "six_arguments", 1.0),
     ("a + b, returning a new Vec3", "operator", 1.0),

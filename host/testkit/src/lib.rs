@@ -31,36 +31,77 @@ pub fn run(command: &mut Command) {
     assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
 }
 
-/// Writes a crate that depends only on `moonwire-plugin`, and belongs to no other workspace.
+/// Writes a crate that depends on `moonwire-plugin`, and belongs to no other workspace.
 pub fn write_crate(folder: &Path, name: &str, source: &str) {
-    let sdk = repository().join("plugin-abi");
-    let manifest = format!(
-        "[package]\nname = {name:?}\nedition = \"2024\"\n[lib]\ncrate-type = [\"cdylib\"]\n\
-         [dependencies]\nmoonwire-plugin = {{ path = {sdk:?} }}\n[workspace]\n"
-    );
-    write(&folder.join("Cargo.toml"), manifest);
-    write(&folder.join("Cargo.lock"), fs::read(repository().join("Cargo.lock")).expect("the lock file is there"));
-    write(&folder.join("src/lib.rs"), source);
+    Crate { name, source, ..Crate::default() }.write(folder, "cdylib", "[workspace]");
 }
 
-/// Builds a Rust plugin outside the repository, with warnings denied, and returns its library.
+/// A Rust crate that depends on `moonwire-plugin`.
+#[derive(Clone, Copy, Default)]
+pub struct Crate<'a> {
+    /// Its package's name.
+    pub name: &'a str,
+    /// Its `lib.rs`.
+    pub source: &'a str,
+    /// More files in `src`, each with its text.
+    pub files: &'a [(&'a str, &'a str)],
+    /// More lines of its `[dependencies]`, on crates that this workspace has too.
+    pub released: &'a str,
+    /// The features of `moonwire-plugin`.
+    pub features: &'a [&'a str],
+    /// The crates that it depends on by path.
+    pub libraries: &'a [Crate<'a>],
+}
+
+impl Crate<'_> {
+    fn write(&self, folder: &Path, kind: &str, more: &str) {
+        let (Self { name, released, features, .. }, sdk) = (self, repository().join("plugin-abi"));
+        let mut manifest = format!(
+            "[package]\nname = {name:?}\nedition = \"2024\"\n[lib]\ncrate-type = [{kind:?}]\n{more}\n\
+             [dependencies]\nmoonwire-plugin = {{ path = {sdk:?}, features = {features:?} }}\n{released}\n"
+        );
+        for library in self.libraries {
+            manifest += &format!("{0} = {{ path = {0:?} }}\n", library.name);
+            library.write(&folder.join(library.name), "rlib", "");
+        }
+        write(&folder.join("Cargo.toml"), manifest);
+        if !more.is_empty() {
+            write(
+                &folder.join("Cargo.lock"),
+                fs::read(repository().join("Cargo.lock")).expect("the lock file is there"),
+            );
+        }
+        self.files
+            .iter()
+            .chain([&("lib.rs", self.source)])
+            .for_each(|(file, text)| write(&folder.join("src").join(file), text));
+    }
+
+    /// Builds it outside the repository, as the next version of any crate with that name, and returns its library.
+    pub fn build(&self) -> Vec<u8> {
+        // Two tests may build the same crate, and cargo's own lock ends before the library is read.
+        fs::create_dir_all(build_folder()).expect("the build folder can be made");
+        let (turn, folder) =
+            (fs::File::create(build_folder().join("turn")).expect("the build folder is writable"), Folder::new());
+        turn.lock().expect("files can be locked");
+        self.write(folder.path(), "cdylib", "[workspace]");
+        run(Command::new(env!("CARGO"))
+            .args(["build", "--offline", "--target-dir"])
+            .arg(build_folder())
+            .env("CARGO_PROFILE_DEV_DEBUG", "false")
+            .env("CARGO_INCREMENTAL", "0")
+            .current_dir(folder.path()));
+        fs::read(build_folder().join("debug").join(library_name(self.name))).expect("cargo has built the library")
+    }
+}
+
+/// Builds a Rust plugin with warnings and `unsafe` denied, and returns its library.
 pub fn rust_plugin(source: &str) -> Vec<u8> {
-    let folder = Folder::new();
     let mut hasher = DefaultHasher::new();
     source.hash(&mut hasher);
-    let name = format!("fixture_{:x}", hasher.finish());
-    write_crate(folder.path(), &name, &format!("#![deny(warnings)] #![forbid(unsafe_code)] {source}"));
-    // Two tests may build the same source, and cargo's own lock ends before the library is read.
-    fs::create_dir_all(build_folder()).expect("the build folder can be made");
-    let turn = fs::File::create(build_folder().join("turn")).expect("the build folder is writable");
-    turn.lock().expect("files can be locked");
-    run(Command::new(env!("CARGO"))
-        .args(["build", "--offline", "--target-dir"])
-        .arg(build_folder())
-        .env("CARGO_PROFILE_DEV_DEBUG", "false")
-        .env("CARGO_INCREMENTAL", "0")
-        .current_dir(folder.path()));
-    fs::read(build_folder().join("debug").join(library_name(&name))).expect("cargo has built the library")
+    let (name, source) =
+        (&format!("fixture_{:x}", hasher.finish()), &format!("#![deny(warnings)] #![forbid(unsafe_code)] {source}"));
+    Crate { name, source, ..Crate::default() }.build()
 }
 
 /// Builds a C plugin, with warnings as errors, and returns its library.
@@ -71,6 +112,12 @@ pub fn c_plugin(source: &str) -> Vec<u8> {
     cc.args(["-std=c99", "-Wall", "-Werror", "-shared", "-fPIC", "-I"]).arg(repository().join("plugin-abi/include"));
     run(cc.arg(file).arg("-o").arg(&library));
     fs::read(library).expect("the compiler has built the library")
+}
+
+/// `text` with each of `edits` made, as by [`edited`].
+#[track_caller]
+pub fn all_edited(text: &str, edits: &[(&str, &str)]) -> String {
+    edits.iter().fold(text.to_owned(), |text, (old, new)| edited(&text, old, new))
 }
 
 /// `text` with `old`, which must be in it, replaced once.

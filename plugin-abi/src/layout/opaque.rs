@@ -71,7 +71,7 @@ fn outline(ty: &TypeInfo) -> TypeInfo {
     let fields: Vec<_> = ty.fields.iter().map(|it| format!("{}: {} at {}", it.name, it.type_name, it.offset)).collect();
     let layout = format!("{} bytes {{{}}} {}", ty.size, fields.join(", "), ty.layout);
     TypeInfo {
-        name: format!("the outline of {}", ty.key()),
+        name: format!("{}, which it may hold,", ty.key()),
         kind: MW_KIND_INTERNAL,
         align: 1,
         layout,

@@ -14,6 +14,11 @@ typedef struct Body {
   lua_Integer hits;
 } Body;
 
+typedef struct Player {
+  Body body;
+  lua_Integer score;
+} Player;
+
 enum { POSITION = 1, SPEED, HITS };
 
 static int32_t check_int32(lua_State *L, int index) {
@@ -99,6 +104,41 @@ static int body_hit(lua_State *L) {
   return 1;
 }
 
+static int player_new(lua_State *L) {
+  *(Player *)lua_newuserdatauv(L, sizeof(Player), 0) = (Player){{0, 0, 0}, 0};
+  luaL_setmetatable(L, "Player");
+  return 1;
+}
+
+// The heir has its own copy of the method, which is the quickest way to inherit: the first check succeeds.
+static int player_hit(lua_State *L) {
+  Player *player = luaL_checkudata(L, 1, "Player");
+  player->body.hits += luaL_checkinteger(L, 2);
+  lua_pushinteger(L, player->body.hits);
+  return 1;
+}
+
+static int player_index(lua_State *L) {
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TNUMBER) return 1;
+  lua_pushinteger(L, ((const Player *)luaL_checkudata(L, 1, "Player"))->score);
+  return 1;
+}
+
+// Protected, as a callback must be under a caller that has anything to clean up.
+static int apply(lua_State *L) {
+  int is_integer = 0;
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  const lua_Integer number = luaL_checkinteger(L, 2);
+  lua_pushvalue(L, 1);
+  lua_pushinteger(L, number);
+  if (lua_pcall(L, 1, 1, 0) != LUA_OK) return lua_error(L);
+  const lua_Integer result = lua_tointegerx(L, -1, &is_integer);
+  if (!is_integer) return luaL_error(L, "the result is no integer");
+  lua_pushinteger(L, result);
+  return 1;
+}
+
 static int body_step(lua_State *L) {
   Body *body = luaL_checkudata(L, 1, "Body");
   body->position += body->speed * luaL_checknumber(L, 2);
@@ -136,9 +176,10 @@ static int open_bench(lua_State *L) {
   static const char *const FIELDS[] = {[POSITION] = "position", [SPEED] = "speed", [HITS] = "hits"};
   static const luaL_Reg METHODS[] = {{"hit", body_hit}, {"step", body_step}, {NULL, NULL}};
   static const luaL_Reg METAMETHODS[] = {{"__index", body_index}, {"__newindex", body_newindex}, {NULL, NULL}};
-  static const luaL_Reg FUNCTIONS[] = {{"add", add},        {"Vec3", vec3_new}, {"dot", dot},       {"cross", cross},
-                                       {"length", length},  {"name", name},     {"Body", body_new}, {"size", size},
-                                       {"sum", sum_of_six}, {NULL, NULL}};
+  static const luaL_Reg FUNCTIONS[] = {{"add", add},           {"Vec3", vec3_new}, {"dot", dot},
+                                       {"cross", cross},       {"length", length}, {"name", name},
+                                       {"Body", body_new},     {"size", size},     {"sum", sum_of_six},
+                                       {"Player", player_new}, {"apply", apply},   {NULL, NULL}};
   luaL_newmetatable(L, "Vec3");
   lua_pushcfunction(L, vec3_add);
   lua_setfield(L, -2, "__add");
@@ -149,6 +190,14 @@ static int open_bench(lua_State *L) {
     lua_setfield(L, -2, FIELDS[field]);
   }
   luaL_setfuncs(L, METAMETHODS, 1);
+  luaL_newmetatable(L, "Player");
+  lua_createtable(L, 0, 2);
+  lua_pushcfunction(L, player_hit);
+  lua_setfield(L, -2, "hit");
+  lua_pushinteger(L, 1);
+  lua_setfield(L, -2, "score");
+  lua_pushcclosure(L, player_index, 1);
+  lua_setfield(L, -2, "__index");
   luaL_newlib(L, FUNCTIONS);
   return 1;
 }

@@ -49,6 +49,25 @@ impl UserData for Body {
     }
 }
 
+#[derive(Default)]
+struct Player {
+    body: Body,
+    score: i64,
+}
+
+impl UserData for Player {
+    fn add_fields<F: UserDataFields<Self>>(fields: &mut F) {
+        fields.add_field_method_get("score", |_, player| Ok(player.score));
+    }
+
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        methods.add_method_mut("hit", |_, player, count: i64| {
+            player.body.hits += count;
+            Ok(player.body.hits)
+        });
+    }
+}
+
 /// Returns the table of workloads.
 pub fn open(lua: &Lua, workloads: &str) -> Result<Table> {
     type Pair = (UserDataRef<Vec3>, UserDataRef<Vec3>);
@@ -74,6 +93,8 @@ pub fn open(lua: &Lua, workloads: &str) -> Result<Table> {
         ("length", lua.create_function(|_, text: BorrowedStr| Ok(text.len()))?),
         ("name", lua.create_function(|_, ()| Ok("player_spawn_point"))?),
         ("Body", lua.create_function(|_, ()| Ok(Body::default()))?),
+        ("Player", lua.create_function(|_, ()| Ok(Player::default()))?),
+        ("apply", lua.create_function(|_, (function, number): (Function, i64)| function.call::<i64>(number))?),
     ])?;
     lua.register_module("bench", api)?;
     lua.load(workloads).eval()

@@ -2,6 +2,8 @@
 
 #[moonwire_plugin::module]
 mod bench {
+    use moonwire_plugin::{Error, Function};
+
     #[derive(Clone, Copy)]
     #[repr(C)]
     pub struct Vec3 {
@@ -26,6 +28,17 @@ mod bench {
         pub fn step(&mut self, dt: f64) {
             self.position += self.speed * dt;
         }
+    }
+
+    #[derive(Default)]
+    pub struct Player {
+        #[moonwire(base)]
+        body: Body,
+        pub score: i64,
+    }
+
+    pub fn apply(function: &Function, number: i64) -> Result<i64, Error> {
+        function.call((number,))
     }
 
     pub fn add(a: i32, b: i32) -> i32 {

@@ -10,6 +10,8 @@ use super::module::{Described, Field, Module, Type, TypeKind, TypeRef};
 /// Compares a type of two versions, and every type inside it. Fails with the first difference.
 pub fn compare(old: &Module, old_type: TypeRef, new: &Module, new_type: TypeRef) -> Result<(), String> {
     let (mut pending, mut seen) = (vec![(old_type, new_type)], FxHashSet::default());
+    // A size that differs is the least telling difference, so it is named only if there is no other.
+    let mut resized = None;
     while let Some((was, is)) = pending.pop() {
         if was == is && (ptr::eq(old, new) || matches!(was, TypeRef::Basic(_))) {
             continue;
@@ -19,9 +21,13 @@ pub fn compare(old: &Module, old_type: TypeRef, new: &Module, new_type: TypeRef)
         };
         if seen.insert((was, is)) {
             pending.extend(paired_fields(old, before, new, after)?.iter().map(|(was, is)| (was.ty, is.ty)));
+            resized = resized.or(((before.size, before.align) != (after.size, after.align)).then_some([before, after]));
         }
     }
-    Ok(())
+    resized.map_or(Ok(()), |types| {
+        let [was, is] = types.map(|ty| format!("{} bytes aligned to {}", ty.size, ty.align));
+        Err(format!("{} was {was}, and is {is}", types[0].name))
+    })
 }
 
 /// The same for two classes, or two states.
@@ -39,7 +45,7 @@ pub fn compare_enums(before: &Type, after: &Type) -> Result<(), String> {
     moved.map_or(Ok(()), |(name, was)| Err(format!("{}.{name} was {was} and is {}", before.name, numbers[name])))
 }
 
-/// The fields of two types that differ in nothing else.
+/// The fields of two types that differ in nothing else but their sizes.
 fn paired_fields<'a>(
     old: &Module,
     before: &'a Type,
@@ -77,10 +83,6 @@ fn paired_fields<'a>(
             () if before.members != after.members => format!("the variants of {name} changed"),
             () => format!("{name} changed, or is from another compiler or release"),
         });
-    }
-    if (before.size, before.align) != (after.size, after.align) {
-        let [was, is] = [before, after].map(|ty| format!("{} bytes aligned to {}", ty.size, ty.align));
-        return Err(format!("{name} was {was}, and is {is}"));
     }
     Ok(pairs)
 }

@@ -1,11 +1,10 @@
-//! A plugin's hooks, the loss of its file, and swaps under other threads.
+//! A plugin's hooks, and the loss of its file.
 
 use std::fs;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use moonwire_testkit::{Folder, c_plugin, edited, rust_plugin};
 
-use crate::rig::{Rig, assert_has, plugin_file, rounds};
+use crate::rig::{Rig, assert_has, plugin_file};
 use crate::swaps::{SMALL, small, swap};
 
 const HOOKED: &str = r#"
@@ -86,28 +85,4 @@ fn a_deleted_file_disables_its_icalls_until_it_returns() {
     rig.runtime.pump();
     assert_has(&rig.error("require('small').version()"), "small.version: the plugin's file was deleted");
     assert_eq!(rig.eval::<f64>("return require('shapes').gravity"), 2.0);
-}
-
-#[test]
-fn another_thread_sees_each_of_two_thousand_versions_whole() {
-    let libraries =
-        [edited(SMALL, "\"version\"", "\"even\""), edited(SMALL, "\"version\"", "\"odd\"")].map(|it| c_plugin(&it));
-    let rig = Rig::with_plugins(&[("small", &libraries[1])]);
-    let (catalog, is_done, last) = (rig.runtime.catalog(), AtomicBool::new(false), rounds(2000) + 1);
-    let watch = || loop {
-        let was_done = is_done.load(Ordering::Acquire);
-        let plugin = catalog.snapshot()["small"].clone();
-        let name = ["small::even()", "small::odd()"][plugin.version() as usize % 2];
-        assert_eq!(plugin.icalls().collect::<Vec<_>>(), [name]);
-        if was_done {
-            return plugin.version() as usize;
-        }
-        std::thread::yield_now();
-    };
-    std::thread::scope(|scope| {
-        let watcher = scope.spawn(watch);
-        let outcome = (2..=last).try_for_each(|version| swap(&rig, "small", &libraries[version % 2]).map(drop));
-        is_done.store(true, Ordering::Release);
-        assert_eq!((outcome, watcher.join().unwrap()), (Ok(()), last));
-    });
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use moonwire_testkit::{c_plugin, edited, rust_plugin};
+use moonwire_testkit::{all_edited, c_plugin, edited, rust_plugin};
 
 use crate::rig::{Rig, assert_has, plugin_file};
 
@@ -179,8 +179,7 @@ fn ordinary_rust_types_have_a_known_layout() {
     rig.run("require('kinds').push()");
     swap(&rig, "kinds", &rust_plugin(&edited(source, "len()", "len() * 10"))).unwrap();
     assert_eq!(rig.eval::<i32>("return require('kinds').push()"), 20);
-    let changed = [("= 100", "= 200"), ("Pool<u32", "Pool<i64"), ("Handle(u32)", "Handle(f32)")];
-    let changed = changed.iter().fold(source.to_owned(), |text, (old, new)| edited(&text, old, new));
+    let changed = all_edited(source, &[("= 100", "= 200"), ("Pool<u32", "Pool<i64"), ("Handle(u32)", "Handle(f32)")]);
     swap(&rig, "kinds", &rust_plugin(&changed)).unwrap();
     assert_eq!(rig.eval::<i32>("return require('kinds').push()"), 3);
 }

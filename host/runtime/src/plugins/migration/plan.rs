@@ -104,6 +104,9 @@ impl<'a> Versions<'a> {
             Some(TypeKind::Opaque) if difference.ends_with("is unknown") => {
                 format!("{difference}; if that type is yours, derive `Layout` for it, or give the field a `version`")
             }
+            Some(TypeKind::Opaque) => {
+                format!("its {from} cannot be taken apart, and {difference}; a `migrate` hook can make it anew")
+            }
             _ => format!("its {from} cannot be taken apart, and {difference}"),
         })
     }
