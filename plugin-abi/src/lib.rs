@@ -78,7 +78,8 @@ pub mod __private {
     pub use crate::field::{Accessors, Field, Indirect, accessors};
     pub use crate::form::{BASIC_NAMES, Form, Named};
     pub use crate::layout::{
-        COMPILER, Composite, Fill, HasDefault, Known, NoDefault, Parts, Probe, Unknown, composite, fill, versioned,
+        COMPILER, Composite, Fill, HasDefault, Known, NoDefault, Parts, Probe, Unknown, composite, field_type,
+        versioned,
     };
     pub use crate::lua::exchange;
     pub use crate::marshal::{Class, Enumeration, Item, Luggage, Param, Reply, Return, Source, WriteBack};

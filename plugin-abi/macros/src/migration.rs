@@ -34,9 +34,10 @@ pub fn describe(export: &Export, owner: &Type, field: &str) -> syn::Result<Token
         ident.set_span(signature.ident.span());
     }
     let (callee, cfg) = (&export.callee, attributes::named(export.attributes, "cfg"));
-    let fill = quote_spanned!(signature.output.span()=> __sdk::fill);
+    let returned = quote_spanned!(signature.output.span()=> returned);
     let thunk = function::thunk(quote! {
-        #fill(&mut __sdk::Reply::new(__call, __results, false), |it: &#owner| &it.#member, #callee(#(#args),*))
+        let (field, #returned) = (__sdk::field_type(|it: &#owner| &it.#member), #callee(#(#args),*));
+        field.fill(&mut __sdk::Reply::new(__call, __results, false), #returned)
     });
     Ok(quote! {
         #cfg

@@ -109,26 +109,35 @@ pub trait Fill<F> {
     fn value(self) -> Result<F, String>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<F> Fill<F> for F {
     fn value(self) -> Result<F, String> {
         Ok(self)
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<F, E: Display> Fill<F> for Result<F, E> {
     fn value(self) -> Result<F, String> {
         self.map_err(|error| format!("{error:#}"))
     }
 }
 
-/// Writes what a hook has returned. `_field` only names the field's type.
-///
-/// # Safety
-/// The reply's result is memory for that field.
-pub unsafe fn fill<T, F>(reply: &mut Reply, _field: fn(&T) -> &F, returned: impl Fill<F>) -> mw_status {
-    match returned.value() {
-        // SAFETY: by the contract.
-        Ok(value) => unsafe { reply.place(value) },
-        Err(reason) => reply.fail(&reason),
+/// The type of the field that `_pick` picks.
+pub fn field_type<T, F>(_pick: fn(&T) -> &F) -> Probe<F> {
+    Probe::NEW
+}
+
+impl<F> Probe<F> {
+    /// Writes what a hook has returned.
+    ///
+    /// # Safety
+    /// The reply's result is memory for an `F`.
+    pub unsafe fn fill(self, reply: &mut Reply, returned: impl Fill<F>) -> mw_status {
+        match returned.value() {
+            // SAFETY: by the contract.
+            Ok(value) => unsafe { reply.place(value) },
+            Err(reason) => reply.fail(&reason),
+        }
     }
 }

@@ -114,3 +114,21 @@ fn an_error_in_a_finalizer_is_logged() {
     assert_has(&log, "warning: in pieces\n");
     assert!(!log.contains("hidden"));
 }
+
+#[test]
+fn it_goes_on_while_a_coroutine_waits() {
+    let folder = Folder::new();
+    let plugin = "#[moonwire_plugin::module] mod slow { use moonwire_plugin::Pending;
+        pub fn twice(x: i32) -> Pending<i32> { Pending::spawn(move || 2 * x) } }";
+    folder.write(moonwire_testkit::library_name("slow"), moonwire_testkit::rust_plugin(plugin));
+    for (last, code) in [("", 0), ("error('late')", 1)] {
+        folder.write(
+            "main.lua",
+            format!("local m = require 'slow' coroutine.wrap(function() print(m.twice(m.twice(1))) {last} end)()"),
+        );
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_moonwire"));
+        let output = command.args(["run", "main.lua", "--plugins", "."]).current_dir(folder.path()).output().unwrap();
+        assert_eq!((&*output.stdout, output.status.code()), (&b"4\n"[..], Some(code)));
+        assert_eq!(String::from_utf8_lossy(&output.stderr).contains("main.lua:1: late"), code == 1);
+    }
+}

@@ -289,7 +289,7 @@ impl Dispatch {
         self.classes.borrow_mut().extend(staged.classes.drain());
         // SAFETY: hooks and metamethods keep no reference while Lua code runs, and only Lua code or the host leads here.
         staged.members.drain(..).for_each(|members| unsafe { self.realm.classes.set(members) });
-        self.realm.forget_passages();
+        self.realm.forget_layouts();
     }
 
     /// Brings the Lua tables up to date with what was published.

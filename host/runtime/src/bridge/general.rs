@@ -85,8 +85,7 @@ impl<'a> Loans<'a> {
                 param.class.as_deref().map_or(scalars::is_referable(param, value), is_live).then_some(())?;
                 let reference = realm.caller.scratch.take(size_of::<Reference>())?.cast::<Reference>();
                 // SAFETY: there is room, for the call.
-                unsafe { reference.write(Reference::lend(realm, value)) };
-                slot.reference = reference.cast();
+                slot.reference = unsafe { Reference::lend(reference, realm, value) };
             }
             // SAFETY: the slot is here.
             (shape, _) => unsafe { scalars::take(shape, param, value, &mut slot) }?,

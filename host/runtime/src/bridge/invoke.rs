@@ -53,13 +53,20 @@ unsafe fn take(
                 (*slot).p = value.native().filter(|value| value.tag() & param.tag_mask == param.tag)?.payload().cast()
             }
             OBJECT | OBJECT_MUT => {
-                let header = Header::of(value.native().filter(|object| object.tag() == param.tag)?);
+                let object = value.native()?;
+                let offset = if object.tag() == param.tag {
+                    0
+                } else {
+                    convert::cold();
+                    record.realm().upcasts.offset(object.tag(), param.tag)?
+                };
+                let header = Header::of(object);
                 header.borrow.allows(usage(shape)).then(|| header.borrow.acquire(usage(shape)))?;
-                (*slot).p = header.data.get().cast();
+                (*slot).p = header.data.get().add(offset).cast();
                 lent.write(header);
             }
             REFERENCE if scalars::is_referable(param, value) => {
-                (*slot).reference = reference.write(Reference::lend(record.realm(), value)).as_raw();
+                (*slot).reference = Reference::lend(reference.as_mut_ptr(), record.realm(), value);
             }
             _ => scalars::take(shape, param, value, slot)?,
         }

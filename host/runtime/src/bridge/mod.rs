@@ -31,6 +31,7 @@ pub mod scalars;
 mod shapes;
 mod table;
 mod take;
+mod upcasts;
 mod waiting;
 
 pub use dispatch::{Dispatch, Staged};

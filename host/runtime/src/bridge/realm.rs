@@ -14,6 +14,7 @@ use super::class::Class;
 use super::instance::{Header, Owner};
 use super::passage::Passage;
 use super::table::Classes;
+use super::upcasts::Upcasts;
 use crate::model::{Basic, Described, Form, Module, ids, layout};
 use crate::plugins::context::Caller;
 use crate::plugins::memory::{Block, Scratch};
@@ -48,6 +49,7 @@ pub struct Waiting {
 /// It lives until its Lua state has closed.
 pub struct Realm {
     pub classes: Classes,
+    pub upcasts: Upcasts,
     /// The classes' tags, by full name.
     pub tags: RefCell<FxHashMap<String, u32>>,
     /// The same by the address of each class's table.
@@ -92,11 +94,12 @@ fn address_key<T>(address: *const T) -> Slot {
 
 impl Realm {
     pub fn new(entrance: Entrance, caller: &Rc<Caller>) -> Self {
-        let (classes, tags, tags_by_table, helpers, answers, kept, borrows, externals) = Default::default();
+        let (classes, upcasts, tags, tags_by_table, helpers, answers, kept, borrows, externals) = Default::default();
         let (waiting, annexes, seal, is_closing, outermost_callback, errors, passages, records) = Default::default();
         let (caller, basics) = (caller.clone(), Basic::ALL.map(Passage::basic));
         Self {
             classes,
+            upcasts,
             tags,
             tags_by_table,
             caller,
@@ -149,7 +152,9 @@ impl Realm {
             return Some((header, 0));
         }
         let heir = self.class_of(instance)?;
-        heir.header_of(instance).zip(heir.offset_of(class.ty.id))
+        heir.header_of(instance)
+            .zip(heir.offset_of(class.ty.id))
+            .inspect(|(_, offset)| self.upcasts.note(heir.tag, class.tag, *offset))
     }
 
     /// As [`Class::end`], for an object that is in Lua.
@@ -207,7 +212,9 @@ impl Realm {
         Ok(fields)
     }
 
-    pub fn forget_passages(&self) {
+    /// Forgets all that a swap may outdate.
+    pub fn forget_layouts(&self) {
+        self.upcasts.clear();
         drop((self.passages.take(), self.records.take()));
     }
 

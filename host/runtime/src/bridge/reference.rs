@@ -40,12 +40,18 @@ struct Orphan {
 }
 
 impl Reference {
+    /// Writes one in `place`. The value is copied member by member: one wide read would wait for its two stores.
+    ///
     /// # Safety
-    /// The value stays on the stack while this is used.
+    /// `place` can be written, and both it and the value stay there while the result is used.
     #[inline(always)]
-    pub unsafe fn lend(realm: *const Realm, value: &Slot) -> Self {
+    pub unsafe fn lend(place: *mut Self, realm: *const Realm, value: &Slot) -> mw_ref {
         // SAFETY: by the contract.
-        Self { value: Cell::new(unsafe { value.copy() }), realm: Cell::new(realm), is_kept: false }
+        unsafe {
+            place.write(Self { value: Cell::new(Slot::NIL), realm: Cell::new(realm), is_kept: false });
+            (*place).value.get_mut().set_copy(value);
+        }
+        place.cast()
     }
 
     /// # Safety

@@ -1,8 +1,9 @@
-//! The examples of the README and of `docs/plugins.md` work as they are written.
+//! The examples of the README and of the pages on plugins work as they are written.
 
 use moonwire_testkit::{c_plugin, rust_plugin};
 
 use crate::rig::Rig;
+use crate::swaps::swap;
 
 /// The code blocks of a page that are in `language`.
 fn examples(page: &'static str, language: &str) -> Vec<&'static str> {
@@ -23,11 +24,22 @@ fn the_readme_s_game_runs() {
 #[test]
 fn the_plugin_page_s_examples_run() {
     let page = include_str!("../../../../docs/plugins.md");
-    let rig = Rig::with_plugins(&[
-        ("world", &rust_plugin(examples(page, "rust")[0])),
-        ("money", &rust_plugin(examples(page, "rust")[1])),
-        ("maths", &c_plugin(examples(page, "c")[0])),
-    ]);
+    let libraries =
+        examples(page, "rust").into_iter().map(rust_plugin).chain(examples(page, "c").into_iter().map(c_plugin));
+    let named: Vec<_> = libraries.enumerate().map(|(index, library)| (index.to_string(), library)).collect();
+    let rig = Rig::with_plugins(&Vec::from_iter(named.iter().map(|(name, library)| (&**name, &**library))));
     let script = examples(page, "lua").concat() + "return require('maths').twice(unit.position.y)";
     assert_eq!(rig.eval::<f64>(&script), 10.0);
+    rig.await_true("is_read == false");
+}
+
+#[test]
+fn the_swap_page_s_hook_runs() {
+    let rig = Rig::with_plugins(&[(
+        "cars",
+        &rust_plugin("#[moonwire_plugin::module] mod cars { #[derive(Default)] pub struct Car { pub mph: u32 } }"),
+    )]);
+    rig.run("car = require('cars').Car() car.mph = 1000");
+    swap(&rig, "cars", &rust_plugin(examples(include_str!("../../../../docs/swaps.md"), "rust")[0])).unwrap();
+    assert_eq!(rig.eval::<f64>("return car.speed"), 447.0);
 }

@@ -1,0 +1,7 @@
+#[moonwire_plugin::module]
+mod plugin {
+    #[moonwire(threadsafe)]
+    pub fn count() {}
+}
+
+fn main() {}
