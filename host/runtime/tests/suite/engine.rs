@@ -12,7 +12,7 @@ fn rig() -> Rig {
     rig
 }
 
-fn run_cases(library: &[u8]) {
+pub fn run_cases(library: &[u8]) {
     for hook in ["", "debug.sethook(function() end, 'cr')"] {
         let rig = Rig::with_plugins(&[("engine", library)]);
         rig.take_outcomes().into_iter().for_each(|outcome| drop(outcome.unwrap()));

@@ -1,5 +1,6 @@
 //! The runtime's tests, in one program so that they link once.
 
+mod abi;
 mod calls;
 mod embedding;
 mod engine;
