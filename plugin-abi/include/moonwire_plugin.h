@@ -101,8 +101,10 @@ struct mw_host;
 #define MW_PARAM_HANDLE 512
 
 // This result is an object in memory of your own: set `mw_slot.p` to it, or to null for nil. One address is one Lua
-// value. If its type has a `release`, each such result gives Lua a share of it. If not, call `mw_host.forget` before
-// you free it.
+// value, whether it is returned as its own type or as an ancestor, and an argument that is returned is that argument.
+// If its type has a `release`, each such result gives Lua a share: Lua keeps one until the value is collected or
+// destroyed, and releases the others at once. If not, scripts cannot destroy it: call `mw_host.forget` before you free
+// it. While Lua has one, its layout cannot change.
 #define MW_PARAM_EXTERNAL 1024
 
 // What an `mw_ref` points to.
@@ -146,7 +148,8 @@ typedef struct mw_call {
   mw_runtime runtime;
 } mw_call;
 
-// A Lua value. One in an argument is lent for the call, and one in a result is given to whoever gets the result.
+// A Lua value. One in an argument, of a thunk or of one of the host's functions, is lent for the call. One in a result
+// is given to whoever gets the result.
 // `mw_host.retain` gives one that lasts. It goes stale when the scripts restart, unless it is an object.
 // Thread: the one that owns its runtime.
 typedef const struct mw_referent *mw_ref;
@@ -178,7 +181,8 @@ typedef union mw_slot {
 } mw_slot;
 
 // An argument or a result of one of the host's functions. For a result, the caller says which type it wants, and the
-// host checks and fills the slot. What that points to lasts until the thread next calls one of the host's functions.
+// host checks and fills the slot. What that points to lasts until the thread next calls one of the host's functions
+// but `scratch`, `retain` and `log`, so a thunk can return it as it is.
 typedef struct mw_value {
   // One of `MW_TYPE_*`.
   mw_basic basic;
@@ -209,7 +213,7 @@ typedef struct mw_host {
   // Thread: any.
   mw_status (*fail)(const char *message, size_t len);
   // The reason for this thread's last `MW_ERROR`.
-  // Thread: any. Lifetime: until the thread next calls one of these functions.
+  // Thread: any. Lifetime: as the results in an `mw_value`.
   struct mw_span (*error)(void);
   // Gives `len` bytes, aligned to 16, to build a result in, or null if there is no memory.
   // Thread: the call's. Lifetime: until the host has read the results; the host frees them.
@@ -257,7 +261,8 @@ typedef struct mw_host {
   // Takes an object from Lua: scripts can no longer destroy it, and releasing the reference that this gives does.
   // If it is in use then, the next pump destroys it. Gives null after an error.
   mw_ref (*own)(mw_ref object);
-  // Makes the Lua value of an `MW_PARAM_EXTERNAL` object stale, if it has one. Fails while a call is using it.
+  // Makes the Lua value of an `MW_PARAM_EXTERNAL` object stale, if it has one, and releases no share of it.
+  // Fails while a call is using it.
   mw_status (*forget)(mw_runtime runtime, const void *type_id, void *object);
   // Calls the running version of an icall, such as "Body.step" or "dot(Vec3,Vec3)" of "geometry", or a function of
   // a Lua module.
@@ -332,23 +337,25 @@ typedef struct mw_type {
   size_t size;
   // Its alignment in bytes: a power of two. It may be 0 for a type that is never in memory.
   size_t align;
-  // Every field, private ones too.
+  // Every field, private ones too. A migration loses one that is not listed, if it fits in the padding.
   const struct mw_field *fields;
   // The number of `fields`.
   size_t field_count;
   // Whatever else the layout depends on, as text that is compared between versions. May be null.
   // A type that has it is migrated only through `open` and `assemble`.
   const char *layout;
-  // Releases what an instance holds, once; `args[0].p` points to it. May be null.
+  // Releases what an instance holds, once; `args[0].p` points to it, and there is no state. If it is null, that
+  // of the base is used.
   mw_thunk drop;
   // For a container, whose `fields` are the parts of one item, and for a tagged union, whose `fields` are a member
   // for each variant and parts called `variant.part`. Gives the variant of the instance at `args[0].p` as
   // `results[0].text`, and a pointer to each part of each item as `results[1].items`. May be null.
   mw_thunk open;
-  // The reverse of `open`: moves the parts into a new instance at `results[0].p`, which is whole even if it fails.
+  // The reverse of `open`, whose results are its two arguments: moves the parts into a new instance at
+  // `results[0].p`, which is whole even if it fails.
   mw_thunk assemble;
   // Frees the container at `args[0].p` without dropping its parts, or ends Lua's share of an external object.
-  // May be null.
+  // If it is null, that of the base is used.
   mw_thunk release;
   // Documentation. May be null.
   const char *doc;
@@ -366,7 +373,7 @@ typedef struct mw_param {
 
 // One entry of the icall table. Its full name is `module.Owner::name(types)`.
 // Icalls that differ in their parameters' types and not in name, owner or role are overloads. A call takes the first
-// of those that convert the fewest numbers between integer and float.
+// of those that are nearest to its arguments.
 typedef struct mw_icall {
   // The name that Lua uses.
   const char *name;
@@ -448,7 +455,7 @@ typedef const struct mw_module *(*mw_entry)(const struct mw_host *host);
 // `x:name(...)`. The first parameter is the owner.
 #define MW_ROLE_METHOD 1
 
-// `module.Owner(...)`, and `module.Owner.name(...)`.
+// `module.Owner(...)`, and `module.Owner.name(...)`. A type has no constructor but these.
 #define MW_ROLE_CONSTRUCTOR 2
 
 // Reading `x.name`. The one parameter is the owner, and there is one result.

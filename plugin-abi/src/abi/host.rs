@@ -62,7 +62,7 @@ pub struct mw_host {
     /// Thread: any.
     pub fail: unsafe extern "C" fn(message: *const c_char, len: usize) -> mw_status,
     /// The reason for this thread's last `MW_ERROR`.
-    /// Thread: any. Lifetime: until the thread next calls one of these functions.
+    /// Thread: any. Lifetime: as the results in an `mw_value`.
     pub error: unsafe extern "C" fn() -> mw_span,
     /// Gives `len` bytes, aligned to 16, to build a result in, or null if there is no memory.
     /// Thread: the call's. Lifetime: until the host has read the results; the host frees them.
@@ -114,7 +114,8 @@ pub struct mw_host {
     /// Takes an object from Lua: scripts can no longer destroy it, and releasing the reference that this gives does.
     /// If it is in use then, the next pump destroys it. Gives null after an error.
     pub own: unsafe extern "C" fn(object: mw_ref) -> mw_ref,
-    /// Makes the Lua value of an `MW_PARAM_EXTERNAL` object stale, if it has one. Fails while a call is using it.
+    /// Makes the Lua value of an `MW_PARAM_EXTERNAL` object stale, if it has one, and releases no share of it.
+    /// Fails while a call is using it.
     pub forget: unsafe extern "C" fn(runtime: mw_runtime, type_id: *const c_void, object: *mut c_void) -> mw_status,
 
     /// Calls the running version of an icall, such as "Body.step" or "dot(Vec3,Vec3)" of "geometry", or a function of

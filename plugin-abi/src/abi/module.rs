@@ -27,7 +27,7 @@ pub type mw_role = u32;
 pub const MW_ROLE_FUNCTION: mw_role = 0;
 /// `x:name(...)`. The first parameter is the owner.
 pub const MW_ROLE_METHOD: mw_role = 1;
-/// `module.Owner(...)`, and `module.Owner.name(...)`.
+/// `module.Owner(...)`, and `module.Owner.name(...)`. A type has no constructor but these.
 pub const MW_ROLE_CONSTRUCTOR: mw_role = 2;
 /// Reading `x.name`. The one parameter is the owner, and there is one result.
 pub const MW_ROLE_GETTER: mw_role = 3;
@@ -64,7 +64,7 @@ pub const MW_ICALL_WAITS: u32 = 8;
 
 /// One entry of the icall table. Its full name is `module.Owner::name(types)`.
 /// Icalls that differ in their parameters' types and not in name, owner or role are overloads. A call takes the first
-/// of those that convert the fewest numbers between integer and float.
+/// of those that are nearest to its arguments.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct mw_icall {
@@ -157,23 +157,25 @@ pub struct mw_type {
     pub size: usize,
     /// Its alignment in bytes: a power of two. It may be 0 for a type that is never in memory.
     pub align: usize,
-    /// Every field, private ones too.
+    /// Every field, private ones too. A migration loses one that is not listed, if it fits in the padding.
     pub fields: *const mw_field,
     /// The number of `fields`.
     pub field_count: usize,
     /// Whatever else the layout depends on, as text that is compared between versions. May be null.
     /// A type that has it is migrated only through `open` and `assemble`.
     pub layout: *const c_char,
-    /// Releases what an instance holds, once; `args[0].p` points to it. May be null.
+    /// Releases what an instance holds, once; `args[0].p` points to it, and there is no state. If it is null, that
+    /// of the base is used.
     pub drop: mw_thunk,
     /// For a container, whose `fields` are the parts of one item, and for a tagged union, whose `fields` are a member
     /// for each variant and parts called `variant.part`. Gives the variant of the instance at `args[0].p` as
     /// `results[0].text`, and a pointer to each part of each item as `results[1].items`. May be null.
     pub open: mw_thunk,
-    /// The reverse of `open`: moves the parts into a new instance at `results[0].p`, which is whole even if it fails.
+    /// The reverse of `open`, whose results are its two arguments: moves the parts into a new instance at
+    /// `results[0].p`, which is whole even if it fails.
     pub assemble: mw_thunk,
     /// Frees the container at `args[0].p` without dropping its parts, or ends Lua's share of an external object.
-    /// May be null.
+    /// If it is null, that of the base is used.
     pub release: mw_thunk,
     /// Documentation. May be null.
     pub doc: *const c_char,

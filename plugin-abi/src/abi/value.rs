@@ -5,7 +5,8 @@ use std::ffi::{c_char, c_void};
 /// What an `mw_ref` points to.
 pub struct mw_referent;
 
-/// A Lua value. One in an argument is lent for the call, and one in a result is given to whoever gets the result.
+/// A Lua value. One in an argument, of a thunk or of one of the host's functions, is lent for the call. One in a result
+/// is given to whoever gets the result.
 /// `mw_host.retain` gives one that lasts. It goes stale when the scripts restart, unless it is an object.
 /// Thread: the one that owns its runtime.
 pub type mw_ref = *const mw_referent;
@@ -72,8 +73,10 @@ pub const MW_PARAM_OUT: u32 = 256;
 /// This object crosses as an `mw_ref`, and is not borrowed. An object inside a table argument must.
 pub const MW_PARAM_HANDLE: u32 = 512;
 /// This result is an object in memory of your own: set `mw_slot.p` to it, or to null for nil. One address is one Lua
-/// value. If its type has a `release`, each such result gives Lua a share of it. If not, call `mw_host.forget` before
-/// you free it.
+/// value, whether it is returned as its own type or as an ancestor, and an argument that is returned is that argument.
+/// If its type has a `release`, each such result gives Lua a share: Lua keeps one until the value is collected or
+/// destroyed, and releases the others at once. If not, scripts cannot destroy it: call `mw_host.forget` before you free
+/// it. While Lua has one, its layout cannot change.
 pub const MW_PARAM_EXTERNAL: u32 = 1024;
 
 /// A type of `mw_slot` by number.
@@ -116,7 +119,8 @@ pub const MW_TYPE_TABLE: mw_basic = 16;
 pub const MW_TYPE_ANY: mw_basic = 17;
 
 /// An argument or a result of one of the host's functions. For a result, the caller says which type it wants, and the
-/// host checks and fills the slot. What that points to lasts until the thread next calls one of the host's functions.
+/// host checks and fills the slot. What that points to lasts until the thread next calls one of the host's functions
+/// but `scratch`, `retain` and `log`, so a thunk can return it as it is.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct mw_value {

@@ -8,7 +8,7 @@ use moonwire_vm::{Anchored, Native, Thread};
 use rustc_hash::FxHashMap;
 
 use super::instance::{Header, Origin, Owner, TEMPORARY};
-use crate::model::{Described, TypeKind, ids, layout};
+use crate::model::{Described, Thunk, TypeKind, ids, layout};
 use crate::plugins::context::{Caller, Context};
 use crate::plugins::memory::Block;
 use crate::plugins::state::Borrow;
@@ -44,7 +44,16 @@ pub struct Class {
     pub ty: Described,
     /// What [`Self::offset_of`] has found.
     offsets: RefCell<FxHashMap<usize, Option<usize>>>,
+    /// Each with the offset of what it is for: the object, or the nearest ancestor that has one.
+    drop: Option<(Thunk, usize)>,
+    pub release: Option<(Thunk, usize)>,
     context: Context,
+}
+
+fn lineage(ty: &Described) -> impl Iterator<Item = (Described, usize)> + use<> {
+    iter::successors(Some((ty.clone(), 0)), |(ty, offset)| {
+        ty.base().and_then(|base| Some((ty.part(base.ty)?, offset + base.offset)))
+    })
 }
 
 impl Class {
@@ -52,14 +61,25 @@ impl Class {
         // A value has room for the address that a migration may put there.
         let mould = Mould { size: ty.size.max(size_of::<usize>()), tag, metatable };
         let (is_object, size, align) = (ty.kind == TypeKind::Object, ty.size, ty.align);
-        Self { tag, is_object, size, align, mould, ty, offsets: RefCell::default(), context: Context::bare(caller) }
+        let drop = lineage(&ty).find_map(|(ty, offset)| Some((ty.drop?, offset)));
+        let release = lineage(&ty).find_map(|(ty, offset)| Some((ty.release?, offset)));
+        Self {
+            tag,
+            is_object,
+            size,
+            align,
+            mould,
+            ty,
+            offsets: RefCell::default(),
+            drop,
+            release,
+            context: Context::bare(caller),
+        }
     }
 
     /// Its own type and then its ancestors', each with its offset in an instance.
     pub fn lineage(&self) -> impl Iterator<Item = (Described, usize)> {
-        iter::successors(Some((self.ty.clone(), 0)), |(ty, offset)| {
-            ty.base().and_then(|base| Some((ty.part(base.ty)?, offset + base.offset)))
-        })
+        lineage(&self.ty)
     }
 
     /// Where an instance has the type with this id, if it is or inherits that type, in that very layout.
@@ -132,10 +152,12 @@ impl Class {
     pub unsafe fn end(&self, header: &Header, consumed: bool) -> Result<(), String> {
         header.borrow.end(consumed);
         let (data, is_moved) = (header.data.get(), header.is_moved.get());
-        let thunk = if header.owner.get() == Owner::External { self.ty.release } else { self.ty.drop };
+        let thunk = if header.owner.get() == Owner::External { self.release } else { self.drop };
         // SAFETY: the data is a live object, which from now on is stale to Lua.
         unsafe {
-            let outcome = thunk.filter(|_| !consumed).map_or(Ok(()), |thunk| self.context.call_on(thunk, data));
+            let outcome = thunk
+                .filter(|_| !consumed)
+                .map_or(Ok(()), |(thunk, offset)| self.context.call_on(thunk, data.add(offset)));
             drop(is_moved.then(|| Block::from_raw(data)));
             outcome.map_err(|cause| format!("dropping a {} failed: {cause}", self.ty.full_name))
         }
@@ -147,6 +169,6 @@ impl Class {
     /// A thunk has just given that share.
     pub unsafe fn release(&self, data: *mut u8) -> Result<(), String> {
         // SAFETY: by the contract.
-        self.ty.release.map_or(Ok(()), |release| unsafe { self.context.call_on(release, data) })
+        self.release.map_or(Ok(()), |(release, offset)| unsafe { self.context.call_on(release, data.add(offset)) })
     }
 }

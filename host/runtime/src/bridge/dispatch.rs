@@ -195,7 +195,9 @@ impl Dispatch {
             is_new.then(|| self.found_class(vm, &ty)).transpose()?;
             let classes = self.classes.borrow();
             let Declared { class: old, home, .. } = &classes[&ty.full_name];
-            let is_changed = layout::compare_described(&old.ty, &ty).is_err();
+            // Lua's shares of an external object last only while the type counts them.
+            let is_changed = layout::compare_described(&old.ty, &ty).is_err()
+                || (ty.is_own && old.ty.release.is_some() != ty.release.is_some());
             if (ty.is_own || is_new || is_changed) && !staged.classes.contains_key(&ty.full_name) {
                 let class = Rc::new(Class::new(old.tag, ty, old.mould.metatable, &self.realm.caller));
                 staged.changes.extend(is_changed.then(|| (old.clone(), class.clone())));

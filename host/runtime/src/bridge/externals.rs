@@ -15,11 +15,26 @@ impl Realm {
         Some((known, unsafe { Header::of(known) }))
     }
 
-    /// The Lua value of the object at `data`, which a thunk has returned. `Ok(None)` if memory is out.
+    /// The Lua value of the object at `data`, which a thunk with the `lent` arguments has returned. `Ok(None)` if memory is out.
     ///
     /// # Safety
     /// It is stored in a slot before anything else is allocated.
-    pub unsafe fn wrap_external(&self, class: &Class, data: *mut u8) -> Result<Option<Native>, String> {
+    pub unsafe fn wrap_external(
+        &self,
+        class: &Class,
+        data: *mut u8,
+        lent: &[Native],
+    ) -> Result<Option<Native>, String> {
+        let is_same = |argument: &&Native| {
+            let found =
+                self.class_of(**argument).and_then(|own| own.header_of(**argument).zip(own.offset_of(class.ty.id)));
+            found.is_some_and(|(header, offset)| {
+                header.owner.get() != Owner::External && header.data.get().wrapping_add(offset) == data
+            })
+        };
+        if let Some(argument) = lent.iter().find(is_same) {
+            return Ok(Some(*argument));
+        }
         let Some((known, header)) = self.external(class, data) else {
             // SAFETY: by the contract, and the header is written at once.
             return Ok(unsafe { class.new_shell(self.thread(), 0) }.inspect(|object| {

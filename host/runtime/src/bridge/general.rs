@@ -139,6 +139,8 @@ pub unsafe fn with_results(
     name: impl Fn() -> String,
     call: impl FnOnce(*mut mw_slot) -> mw_status,
 ) -> Outcome {
+    let has_external = results.iter().any(|result| result.has(MW_PARAM_EXTERNAL));
+    let lent: Vec<_> = if has_external { frame.args().iter().filter_map(Slot::native).collect() } else { Vec::new() };
     let (frame, thread) = (frame.without_args(), frame.thread);
     let mut out = [const { MaybeUninit::<mw_slot>::uninit() }; MW_MAX_RESULTS];
     let (base, out) = (thread.height(), &mut out[..results.len()]);
@@ -169,7 +171,9 @@ pub unsafe fn with_results(
                 OBJECT => _ = slot.native().inspect(|object| Header::of(*object).borrow.reset()),
                 shape if scalars::give(shape, out.as_ptr(), slot).is_some() => {}
                 _ => {
-                    match Giver::new(realm, thread, true).push(result, out.assume_init_ref()) {
+                    let mut giver = Giver::new(realm, thread, true);
+                    giver.lent = &lent;
+                    match giver.push(result, out.assume_init_ref()) {
                         Ok(()) => thread.at(base, index).set_copy(thread.at(top, 0)),
                         Err(cause) => fault = fault.or(Some(cause)),
                     }

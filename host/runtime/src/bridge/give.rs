@@ -24,6 +24,8 @@ pub struct Giver<'a> {
     /// Whether the references in the slots are given, and so are to be released.
     releases: bool,
     depth: usize,
+    /// The objects among the call's arguments. An external result that is one of them is that very value.
+    pub lent: &'a [Native],
 }
 
 // Every unsafe operation below is sound for one reason: a slot is filled as its passage says, by the contract of `push`.
@@ -32,7 +34,7 @@ pub struct Giver<'a> {
 impl<'a> Giver<'a> {
     #[inline(always)]
     pub fn new(realm: &'a Realm, thread: Thread, releases: bool) -> Self {
-        Self { realm, thread, releases, depth: 0 }
+        Self { realm, thread, releases, depth: 0, lent: &[] }
     }
 
     /// Pushes one value, and takes over the objects in it.
@@ -50,7 +52,9 @@ impl<'a> Giver<'a> {
             (REFERENCE | HANDLE, ..) => return self.push_reference(passage, slot.reference),
             (VALUE, ..) => return self.push_plain(passage, slot.p.cast()),
             (EXTERNAL, ..) if slot.p.is_null() => _ = thread.push(),
-            (EXTERNAL, Some(class), ..) => return self.push_native(self.realm.wrap_external(class, slot.p.cast())?),
+            (EXTERNAL, Some(class), ..) => {
+                return self.push_native(self.realm.wrap_external(class, slot.p.cast(), self.lent)?);
+            }
             (_, Some(class), ..) => {
                 let (object, memory) = class.new_object(thread).ok_or(None)?;
                 memory.copy_from_nonoverlapping(slot.p.cast(), class.size);

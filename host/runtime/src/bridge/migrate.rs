@@ -58,9 +58,7 @@ impl Moves {
                 .iter()
                 .any(|instance| old.header_of(*instance).is_some_and(|header| header.owner.get() == Owner::External))
             {
-                return Err(format!(
-                    "the layout of {name} changed, and Lua has one that is in the engine's own memory"
-                ));
+                return Err(format!("{name} has changed, and Lua has one that is in the engine's own memory"));
             }
             let block = |count: usize| {
                 count

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::bridge::{Moves, Staged};
-use crate::model::{Described, Module, layout};
+use crate::model::{Described, Module, Use, layout};
 use crate::plugins::catalog::Plugin;
 use crate::plugins::migration::Migration;
 use crate::plugins::registry::{Kept, Registry};
@@ -134,7 +134,8 @@ impl<'a> Swap<'a> {
                 "it changes layouts, so it waits until the running native calls have returned".to_owned(),
             ));
         }
-        if self.plugins.iter().any(|plugin| self.registry.is_state_needed(&plugin.module)) {
+        let is_lent = self.states.iter().any(|((_, old), _)| !old.borrow.allows(Use::Writes));
+        if is_lent || self.plugins.iter().any(|plugin| self.registry.is_state_needed(&plugin.module)) {
             return Err(Obstacle::Busy("it waits until the call that is using its state has returned".to_owned()));
         }
         let awaited = staged.is_awaited(realm).map(|call| {

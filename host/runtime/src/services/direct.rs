@@ -7,9 +7,10 @@ use std::sync::Arc;
 use moonwire_plugin::abi::*;
 use moonwire_vm::Slot;
 
+use super::owners;
 use crate::bridge::Passage;
 use crate::bridge::scalars::{self, ABSENT, BLANK};
-use crate::model::{Basic, Described, Form, Icall, LISTS, Module, TypeKind, TypeRef, ids, layout};
+use crate::model::{Basic, Described, Form, Icall, LISTS, Module, TypeKind, TypeRef, Use, ids, layout};
 use crate::plugins::catalog::Plugin;
 use crate::plugins::context::{Caller, Context, items};
 use crate::plugins::memory::Scratch;
@@ -140,6 +141,18 @@ unsafe fn run(
     Ok(())
 }
 
+/// The runtime's own thread borrows the state too, so that a call beneath this one fails instead of waiting for it.
+fn share<R>(state: &State, runtime: mw_runtime, body: impl FnOnce() -> R) -> Result<R, Unshared> {
+    if !owners::has_had(runtime) {
+        return state.share(body);
+    }
+    state.lend(Use::Reads, || state.share(body)).unwrap_or(Err(if state.borrow.has_ended() {
+        Unshared::Closed
+    } else {
+        Unshared::Busy
+    }))
+}
+
 /// Calls an icall of this very version. `Ok(false)` if its state has been migrated or dropped, and nothing was called.
 ///
 /// # Safety
@@ -160,7 +173,7 @@ pub unsafe fn call(
             let mut run = || run(plugin, icall, &caller, &args, results).map(|()| true);
             match plugin.state.as_ref().filter(|_| icall.state.is_some()) {
                 _ if plugin.is_disabled() => Err("the plugin's file was deleted".to_owned()),
-                Some(state) => state.share(run).unwrap_or_else(|unshared| match unshared {
+                Some(state) => share(state, plugin.runtime, run).unwrap_or_else(|unshared| match unshared {
                     Unshared::Closed => Ok(false),
                     Unshared::Busy => {
                         Err("the runtime's thread keeps the plugin's state, and may be waiting for this one".to_owned())

@@ -32,7 +32,7 @@ pub fn destroy(frame: Frame, realm: &Realm) -> Outcome {
         return frame.raise(&format!("moonwire.destroy: argument 1 must be an object, got {given}"));
     };
     let is_lua_s =
-        header.owner.get() == Owner::Lua || (header.owner.get() == Owner::External && class.ty.release.is_some());
+        header.owner.get() == Owner::Lua || (header.owner.get() == Owner::External && class.release.is_some());
     let refusal = match () {
         () if header.borrow.has_ended() => return Outcome::results(0),
         () if !is_lua_s => "owned by the engine",

@@ -163,7 +163,7 @@ impl<'a> Walk<'a, '_> {
         context.caller.scratch.release(mark);
         let (variant, old_parts) = outcome?;
         let old_part = |position: usize| old_parts[position];
-        self.migration.old.extend(before.drop.and(before.release).map(|release| (release, step.was.1)));
+        self.migration.old.extend(before.release.map(|release| (release, step.was.1)));
         let parts: Vec<_> = if let Plan::Union(recipes) = plan {
             let gone = || format!("one is {}.{}, which was removed", before.name, String::from_utf8_lossy(&variant));
             let recipe =
