@@ -61,7 +61,8 @@ struct mw_host;
 // Lua cannot see the field. It is listed so that a swap can keep it.
 #define MW_FIELD_PRIVATE 1
 
-// Lua can read the field but not assign to it. Of a container's part: it is a key, which cannot be migrated.
+// Lua can read the field but not assign to it. Of a container's part: it is a key, so a migration must keep
+// different ones apart.
 #define MW_FIELD_READ_ONLY 2
 
 // This field of an object is the object that it inherits from.
@@ -106,6 +107,9 @@ struct mw_host;
 // destroyed, and releases the others at once. If not, scripts cannot destroy it: call `mw_host.forget` before you free
 // it. While Lua has one, its layout cannot change.
 #define MW_PARAM_EXTERNAL 1024
+
+// `n * MW_PARAM_LENGTH`, with `MW_PARAM_ARRAY`: an argument must have exactly `n` items.
+#define MW_PARAM_LENGTH 65536
 
 // What an `mw_ref` points to.
 typedef struct mw_referent mw_referent;
@@ -201,6 +205,7 @@ typedef mw_status (*mw_thunk)(const struct mw_call *call, const union mw_slot *a
 
 // The host's functions. Lifetime: the process. Members are only ever appended.
 // Thread: the one that owns the runtime, unless they say otherwise. None keeps a pointer that it is passed, but `data`.
+// Each takes over the objects among its arguments, even if it fails.
 typedef struct mw_host {
   // The size of this struct in the host.
   uint32_t size;
@@ -209,7 +214,7 @@ typedef struct mw_host {
   // The host's `MW_ABI_MINOR`.
   uint16_t abi_minor;
   // Notes why a thunk or the entry point failed, and returns `MW_ERROR`. If the message is that of an error which
-  // Lua code has raised under one of these functions, Lua gets that error's own value back.
+  // Lua code has raised under this call, Lua gets that error's own value back.
   // Thread: any.
   mw_status (*fail)(const char *message, size_t len);
   // The reason for this thread's last `MW_ERROR`.
@@ -235,6 +240,8 @@ typedef struct mw_host {
   mw_ref (*retain)(mw_ref reference);
   // Ends a reference that was given, also after its runtime has closed.
   void (*release)(mw_ref reference);
+  // Whether two references are to the same value.
+  bool (*is_same)(mw_ref first, mw_ref second);
   // Calls a Lua value, on the running coroutine. It cannot yield.
   mw_status (*call)(mw_ref function,
                     const struct mw_value *args,
@@ -306,14 +313,15 @@ typedef struct mw_abi {
 typedef struct mw_field {
   // The name that Lua uses, and that a migration goes by.
   const char *name;
-  // A number type, "bool" (one byte), "pointer" or a value type. A private field may have any type of the module,
+  // A number type, "bool" (one byte), "pointer", a value type or an enum with a size.
+  // A private field may have any type of the module,
   // or be an `mw_ref`. Null for a member.
   const char *type_name;
   // Bytes from the start of the type.
   size_t offset;
   // `MW_FIELD_*` bits, or in a record `MW_PARAM_*` bits.
   uint32_t flags;
-  // The number of an enum's member.
+  // The number of an enum's member. For a field, its place in the declaration, from 1, if hashing or order follow that.
   int64_t value;
   // Writes the field's default at `results[0].p`, for an instance from a version that lacks the field.
   // `args[0].text` is its name. If it is null, numbers, bools, pointers and structs of those start as zero.

@@ -75,10 +75,10 @@ macro_rules! export {
 pub mod __private {
     pub use crate::describe::{Description, FieldInfo, Icall, ParamInfo, TypeInfo};
     pub use crate::entry::Entry;
-    pub use crate::field::{Accessors, Field, Indirect, accessors};
+    pub use crate::field::{Accessors, Field, Indirect, enum_accessors};
     pub use crate::form::{BASIC_NAMES, Form, Named};
     pub use crate::layout::{
-        COMPILER, Composite, Fill, HasDefault, Known, NoDefault, Parts, Probe, Unknown, composite, field_type,
+        COMPILER, Composite, Fill, HasDefault, Known, NoDefault, Parts, Probe, Unknown, composite, field_type, lend,
         versioned,
     };
     pub use crate::lua::exchange;

@@ -29,7 +29,7 @@ pub unsafe fn guard(call: *const mw_call, body: impl FnOnce() -> mw_status) -> m
     panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| unsafe { report(call, payload) })
 }
 
-fn message(payload: &(dyn Any + Send)) -> &str {
+pub(crate) fn message(payload: &(dyn Any + Send)) -> &str {
     let owned = payload.downcast_ref::<String>().map(String::as_str);
     owned.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }

@@ -51,6 +51,13 @@ int mw_isinicall(lua_State *main) {
   return hasicall(main);
 }
 
+/* Marks the running call, with a bit of its status that Lua leaves alone, and says whether it was marked before. */
+int mw_markframe(lua_State *L) {
+  const unsigned short before = L->ci->callstatus;
+  L->ci->callstatus |= 1U << 15U;
+  return L->ci->callstatus == before;
+}
+
 /* Visits each userdata that is not known to be garbage. */
 void mw_eachnative(lua_State *L, void (*visit)(void *context, Udata *native), void *context) {
   GCObject *const lists[] = {G(L)->allgc, G(L)->finobj, G(L)->tobefnz};

@@ -59,6 +59,20 @@ impl Slot {
         if self.0.tag == sys::POINTER { Some(unsafe { self.0.payload.object }) } else { None }
     }
 
+    /// Whether the two are equal without metamethods, and of the same type.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self.string(), other.string(), self.float()) {
+            (Some(string), Some(other), _) => string.bytes() == other.bytes(),
+            (.., Some(float)) => other.float() == Some(float),
+            _ if self.is_nil() || self.boolean().is_some() => {
+                self.boolean() == other.boolean() && self.is_nil() == other.is_nil()
+            }
+            _ if self.integer().is_some() => self.integer() == other.integer(),
+            // SAFETY: every other type holds an address.
+            _ => self.0.tag == other.0.tag && unsafe { self.0.payload.object == other.0.payload.object },
+        }
+    }
+
     /// Whether it is a function.
     #[inline(always)]
     pub fn is_function(&self) -> bool {

@@ -39,6 +39,12 @@ impl Thread {
         }
     }
 
+    /// The address of the running call's frame, and whether this was called in that call before.
+    pub fn mark_frame(self) -> (usize, bool) {
+        // SAFETY: the thread is running.
+        unsafe { ((*self.0).frame.addr(), sys::mw_markframe(self.0) != 0) }
+    }
+
     /// Where the next value will be pushed.
     #[inline(always)]
     pub fn height(self) -> Height {

@@ -194,6 +194,7 @@ pub fn assert_layouts() {
 unsafe extern "C" {
     safe static mw_offsets: [usize; OFFSETS.len()];
     pub fn mw_isbusy(main: *mut State) -> c_int;
+    pub fn mw_markframe(state: *mut State) -> c_int;
     pub fn mw_isinicall(main: *mut State) -> c_int;
     pub fn mw_eachnative(state: *mut State, visit: unsafe extern "C" fn(*mut c_void, *mut Udata), context: *mut c_void);
     pub fn mw_pcall(state: *mut State, handler: *mut TValue, results: c_int, on_error: lua_CFunction) -> c_int;

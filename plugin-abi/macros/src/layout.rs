@@ -52,8 +52,12 @@ pub fn implement(ty: &Declared) -> syn::Result<TokenStream> {
     let (describe, keep_field, composite) = match &item.data {
         Data::Struct(data) => {
             let kind = if ty.kind == Kind::Record { Kind::Internal } else { ty.kind };
-            let fields =
-                data.fields.iter().zip(data.fields.members()).map(|(field, member)| struct_field(ty, field, &member));
+            let fields = data
+                .fields
+                .iter()
+                .zip(data.fields.members())
+                .zip(1..)
+                .map(|((field, member), rank)| struct_field(ty, field, &member, rank));
             (define(ty, kind, quote!(), &fields.collect::<syn::Result<Vec<_>>>()?), keep_field(&data.fields), None)
         }
         Data::Enum(data) => {
@@ -88,7 +92,7 @@ pub fn record(ty: &Declared) -> TokenStream {
     quote!(|description| { #[allow(unused)] #define })
 }
 
-fn struct_field(owner: &Declared, field: &Field, member: &Member) -> syn::Result<TokenStream> {
+fn struct_field(owner: &Declared, field: &Field, member: &Member, rank: i64) -> syn::Result<TokenStream> {
     let markers = Markers::of(&field.attrs, "a field", &["base", "version = \"..\""])?;
     let (ty, name, offset) = (&field.ty, member_name(member), quote!(::core::mem::offset_of!(Self, #member)));
     let info = if markers.has("base") {
@@ -110,7 +114,7 @@ fn struct_field(owner: &Declared, field: &Field, member: &Member) -> syn::Result
         false => quote!((&__sdk::Probe::<Self>::NEW).init_field()),
     };
     let cfg = attributes::named(&field.attrs, "cfg");
-    Ok(quote!(#cfg __sdk::FieldInfo { init: #of_owner.or((&__sdk::Probe::<#ty>::NEW).init()), ..#info }))
+    Ok(quote!(#cfg __sdk::FieldInfo { value: #rank, init: #of_owner.or((&__sdk::Probe::<#ty>::NEW).init()), ..#info }))
 }
 
 fn private(field: &Field, name: &str, offset: TokenStream) -> syn::Result<TokenStream> {
@@ -171,7 +175,7 @@ fn keep_field(fields: &Fields) -> TokenStream {
     }
 }
 
-/// Rust gives no offsets within an enum: the same variants and values under the same compiler stand in for them.
+/// Rust gives no offsets within an enum: the same variants, parts and values under the same compiler stand in for them.
 fn enum_layout(item: &DeriveInput, data: &DataEnum) -> TokenStream {
     let integers = ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128"];
     let integer = integers.into_iter().find(|integer| attributes::lists(&item.attrs, "repr", integer));
@@ -179,6 +183,9 @@ fn enum_layout(item: &DeriveInput, data: &DataEnum) -> TokenStream {
         (format_ident!("{}", integer.unwrap_or("isize")), attributes::named(&item.attrs, "repr").to_string());
     let words = data.variants.iter().map(|variant| {
         let (name, cfg) = (variant.ident.to_string(), attributes::named(&variant.attrs, "cfg"));
+        let cfgs = variant.fields.iter().map(|field| attributes::named(&field.attrs, "cfg"));
+        let parts = variant.fields.members().map(|member| member_name(&member));
+        let name = quote!([#name, #(#cfgs #parts),*].join("."));
         match &variant.discriminant {
             Some((_, value)) => {
                 quote!(#cfg ::std::format!("{}={}", #name, ::core::convert::identity::<#integer>(#value)))

@@ -109,7 +109,8 @@ fn declare(ty: &Declared, items: &[Item], output: &mut Output) -> syn::Result<()
         (_, Data::Enum(data)) => {
             let (cfgs, variants): (Vec<_>, Vec<_>) =
                 data.variants.iter().map(|it| (cfgs(&it.attrs), &it.ident)).unzip();
-            quote!(__export_enum!(#ident #named #(#cfgs #variants)*))
+            let is_padded = attributes::lists(&item.attrs, "repr", "align");
+            quote!(__export_enum!(#ident #named #is_padded #(#cfgs #variants)*))
         }
         (Kind::Record, _) => {
             describer = layout::record(ty);

@@ -48,6 +48,7 @@ pub const MW_LOG_DEBUG: mw_log_level = 4;
 
 /// The host's functions. Lifetime: the process. Members are only ever appended.
 /// Thread: the one that owns the runtime, unless they say otherwise. None keeps a pointer that it is passed, but `data`.
+/// Each takes over the objects among its arguments, even if it fails.
 #[repr(C)]
 pub struct mw_host {
     /// The size of this struct in the host.
@@ -58,7 +59,7 @@ pub struct mw_host {
     pub abi_minor: u16,
 
     /// Notes why a thunk or the entry point failed, and returns `MW_ERROR`. If the message is that of an error which
-    /// Lua code has raised under one of these functions, Lua gets that error's own value back.
+    /// Lua code has raised under this call, Lua gets that error's own value back.
     /// Thread: any.
     pub fail: unsafe extern "C" fn(message: *const c_char, len: usize) -> mw_status,
     /// The reason for this thread's last `MW_ERROR`.
@@ -85,6 +86,8 @@ pub struct mw_host {
     pub retain: unsafe extern "C" fn(reference: mw_ref) -> mw_ref,
     /// Ends a reference that was given, also after its runtime has closed.
     pub release: unsafe extern "C" fn(reference: mw_ref),
+    /// Whether two references are to the same value.
+    pub is_same: unsafe extern "C" fn(first: mw_ref, second: mw_ref) -> bool,
     /// Calls a Lua value, on the running coroutine. It cannot yield.
     pub call: unsafe extern "C" fn(
         function: mw_ref,

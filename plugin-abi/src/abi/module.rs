@@ -94,7 +94,8 @@ pub struct mw_icall {
 
 /// Lua cannot see the field. It is listed so that a swap can keep it.
 pub const MW_FIELD_PRIVATE: u32 = 1;
-/// Lua can read the field but not assign to it. Of a container's part: it is a key, which cannot be migrated.
+/// Lua can read the field but not assign to it. Of a container's part: it is a key, so a migration must keep
+/// different ones apart.
 pub const MW_FIELD_READ_ONLY: u32 = 2;
 /// This field of an object is the object that it inherits from.
 pub const MW_FIELD_BASE: u32 = 4;
@@ -105,14 +106,15 @@ pub const MW_FIELD_BASE: u32 = 4;
 pub struct mw_field {
     /// The name that Lua uses, and that a migration goes by.
     pub name: *const c_char,
-    /// A number type, "bool" (one byte), "pointer" or a value type. A private field may have any type of the module,
+    /// A number type, "bool" (one byte), "pointer", a value type or an enum with a size.
+    /// A private field may have any type of the module,
     /// or be an `mw_ref`. Null for a member.
     pub type_name: *const c_char,
     /// Bytes from the start of the type.
     pub offset: usize,
     /// `MW_FIELD_*` bits, or in a record `MW_PARAM_*` bits.
     pub flags: u32,
-    /// The number of an enum's member.
+    /// The number of an enum's member. For a field, its place in the declaration, from 1, if hashing or order follow that.
     pub value: i64,
     /// Writes the field's default at `results[0].p`, for an instance from a version that lacks the field.
     /// `args[0].text` is its name. If it is null, numbers, bools, pointers and structs of those start as zero.

@@ -78,6 +78,8 @@ pub const MW_PARAM_HANDLE: u32 = 512;
 /// destroyed, and releases the others at once. If not, scripts cannot destroy it: call `mw_host.forget` before you free
 /// it. While Lua has one, its layout cannot change.
 pub const MW_PARAM_EXTERNAL: u32 = 1024;
+/// `n * MW_PARAM_LENGTH`, with `MW_PARAM_ARRAY`: an argument must have exactly `n` items.
+pub const MW_PARAM_LENGTH: u32 = 65536;
 
 /// A type of `mw_slot` by number.
 pub type mw_basic = u32;

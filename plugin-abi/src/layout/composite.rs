@@ -1,8 +1,8 @@
 //! Lets the host take containers and enums apart, and put them together from migrated parts.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, HashMap, LinkedList, VecDeque};
-use std::hash::Hash;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
+use std::hash::{BuildHasher, Hash};
 use std::mem::{self, ManuallyDrop};
 use std::sync::{Mutex, PoisonError, RwLock};
 use std::{ptr, slice};
@@ -99,6 +99,10 @@ fn address<T>(part: &mut T) -> *const u8 {
     ptr::from_mut(part).cast_const().cast()
 }
 
+fn key<T>(part: &T) -> *const u8 {
+    ptr::from_ref(part).cast()
+}
+
 macro_rules! composites {
     ($([$($generics:tt)*] $type:ty: |$this:ident| $open:expr, |$to:ident, $parts:ident| $assemble:expr, $release:expr;)*) => {$(
         // SAFETY: it lists the parts of each item in the order of the type's parameters, and takes them so.
@@ -134,12 +138,12 @@ unsafe fn unbox<T>(this: *mut Box<T>) {
     drop(unsafe { this.cast::<Box<ManuallyDrop<T>>>().read() });
 }
 
-/// Starts from an empty map, so that there is one even if comparing keys panics.
-unsafe fn fill_map<K, V, M: Default + Extend<(K, V)>>(to: *mut M, parts: &mut Parts) {
-    // SAFETY: there is room, and the parts are keys and values in turn.
+/// Starts from an empty one, so that there is one even if comparing keys panics.
+unsafe fn fill<T, C: Default + Extend<T>>(to: *mut C, next: impl FnMut() -> Option<T>) {
+    // SAFETY: there is room.
     unsafe {
-        to.write(M::default());
-        (*to).extend(std::iter::from_fn(|| Some((parts.take()?, parts.one()))));
+        to.write(C::default());
+        (*to).extend(std::iter::from_fn(next));
     }
 }
 
@@ -153,10 +157,13 @@ composites! {
     [T] VecDeque<T>: |it| it.iter_mut().map(address), |to, parts| collect::<T, _>(to, parts), forget_items;
     [T] LinkedList<T>: |it| it.iter_mut().map(address), |to, parts| collect::<T, _>(to, parts), forget_items;
     [T] Box<[T]>: |it| it.iter_mut().map(address), |to, parts| collect::<T, _>(to, parts), forget_items;
-    [K: Eq + Hash, V] HashMap<K, V>: |it| it.iter_mut().flat_map(|(key, value)| [ptr::from_ref(key).cast(), address(value)]),
-        |to, parts| fill_map::<K, V, _>(to, parts), forget_items;
-    [K: Ord, V] BTreeMap<K, V>: |it| it.iter_mut().flat_map(|(key, value)| [ptr::from_ref(key).cast(), address(value)]),
-        |to, parts| fill_map::<K, V, _>(to, parts), forget_items;
+    [K: Eq + Hash, V, S: BuildHasher + Default] HashMap<K, V, S>: |it| it.iter_mut().flat_map(|(name, value)| [key(name), address(value)]),
+        |to, parts| fill(to, || Some((parts.take::<K>()?, parts.one::<V>()))), forget_items;
+    [K: Ord, V] BTreeMap<K, V>: |it| it.iter_mut().flat_map(|(name, value)| [key(name), address(value)]),
+        |to, parts| fill(to, || Some((parts.take::<K>()?, parts.one::<V>()))), forget_items;
+    [T: Eq + Hash, S: BuildHasher + Default] HashSet<T, S>: |it| it.iter().map(key), |to, parts| fill(to, || parts.take::<T>()), forget_items;
+    [T: Ord] BTreeSet<T>: |it| it.iter().map(key), |to, parts| fill(to, || parts.take::<T>()), forget_items;
+    [T: Ord] BinaryHeap<T>: |it| it.iter().map(key), |to, parts| fill(to, || parts.take::<T>()), forget_items;
     [T, const N: usize] [T; N]: |it| it.iter_mut().map(address),
         |to, parts| (0..N).for_each(|index| to.cast::<T>().add(index).write(parts.one())), inline;
     [T] Option<T>: |it| it.as_mut().map(address), |to, parts| to.write(parts.take()), inline;

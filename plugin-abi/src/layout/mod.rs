@@ -8,5 +8,5 @@ mod traits;
 
 pub use composite::{Composite, Parts, composite};
 pub use opaque::{prove, versioned};
-pub use probe::{Fill, HasDefault, Known, NoDefault, Probe, Unknown, field_type};
+pub use probe::{Fill, HasDefault, Known, NoDefault, Probe, Unknown, field_type, lend};
 pub use traits::{COMPILER, Layout};

@@ -1,12 +1,12 @@
 //! Types with no [`Layout`](super::Layout), and the proof that one has not changed.
 //!
-//! A type's name lists every crate and type that it is made of. If each crate is the standard library or a released
+//! A type's name lists every crate and type that it is made of. If each crate is the standard library, the SDK or a released
 //! one, and each other type is described, then the same `TypeId` and the same descriptions mean the same layout.
 
 use std::any::{TypeId, type_name};
 use std::collections::{HashMap, HashSet};
 
-use super::traits::COMPILER;
+use super::traits::{COMPILER, SDK};
 use crate::abi::*;
 use crate::describe::{Description, FieldInfo, TypeInfo};
 
@@ -14,7 +14,7 @@ use crate::describe::{Description, FieldInfo, TypeInfo};
 const UNPROVED: &str = "?";
 
 pub(super) fn describe<T: 'static>(description: &mut Description) -> String {
-    let layout = format!("{UNPROVED}{:?} of {COMPILER}", TypeId::of::<T>());
+    let layout = format!("{UNPROVED}{:?} of {SDK}", TypeId::of::<T>());
     description.define::<T>(TypeInfo { layout, ..TypeInfo::of::<T>(type_name::<T>(), MW_KIND_OPAQUE) }, |_| Vec::new())
 }
 
@@ -46,7 +46,7 @@ fn ingredients<'a>(
                 parts.push(ty.key());
                 end = ty.rust_name.len();
             }
-            (None, None | Some(("core" | "alloc" | "std", _))) => {}
+            (None, None | Some(("core" | "alloc" | "std" | "moonwire_plugin", _))) => {}
             (None, Some((source, _))) => stamps.push(released.iter().find(|(name, _)| *name == source)?.1),
         }
         rest = &rest[end..];

@@ -71,6 +71,21 @@ pub trait HasDefault<T: Default> {
 
 impl<T: Default> HasDefault<T> for Probe<T> {}
 
+impl<T: Default, const N: usize> Probe<[T; N]> {
+    /// Writes the default of each item. Only short arrays have a `Default`.
+    pub fn init(&self) -> mw_thunk {
+        #[repr(transparent)]
+        struct Defaults<T, const N: usize>([T; N]);
+
+        impl<T: Default, const N: usize> Default for Defaults<T, N> {
+            fn default() -> Self {
+                Self(std::array::from_fn(|_| T::default()))
+            }
+        }
+        Some(init_thunk::<Defaults<T, N>>)
+    }
+}
+
 /// See [`Probe`].
 pub trait NoDefault {
     /// None.
@@ -123,12 +138,17 @@ impl<F, E: Display> Fill<F> for Result<F, E> {
     }
 }
 
+/// Gives an old field to a hook for no longer than the hook runs.
+pub fn lend<'a, T>(held: &'a &T) -> &'a T {
+    held
+}
+
 /// The type of the field that `_pick` picks.
-pub fn field_type<T, F>(_pick: fn(&T) -> &F) -> Probe<F> {
+pub fn field_type<T, F: 'static>(_pick: fn(&T) -> &F) -> Probe<F> {
     Probe::NEW
 }
 
-impl<F> Probe<F> {
+impl<F: 'static> Probe<F> {
     /// Writes what a hook has returned.
     ///
     /// # Safety

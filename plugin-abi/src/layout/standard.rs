@@ -1,10 +1,11 @@
 //! The layouts of the standard types, and of the SDK's own.
 
+use std::any::TypeId;
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::ffi::c_void;
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::num::NonZero;
@@ -12,15 +13,12 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, RwLock};
 
-use super::composite::composite;
-use super::traits::{COMPILER, Layout};
+use super::composite::{Composite, composite};
+use super::traits::{COMPILER, Layout, SDK};
 use crate::abi::*;
 use crate::describe::{Description, FieldInfo, TypeInfo};
 use crate::lua::{Finisher, Function, Host, Owned, Shared, Table, Value};
 use crate::marshal::{Enumeration, Flags, Object, Param};
-
-/// What the layout of the SDK's own types follows from.
-const SDK: &str = concat!("moonwire-plugin ", env!("CARGO_PKG_VERSION"), ", ", env!("MOONWIRE_RUSTC"));
 
 /// Describes a type whose layout follows from its `maker` and its parts. The `_` in `pattern` stands for those.
 fn standard<T: 'static>(
@@ -33,7 +31,8 @@ fn standard<T: 'static>(
     let info =
         TypeInfo { layout: format!("{pattern} of {maker}"), composite, ..TypeInfo::of::<T>(&name, MW_KIND_INTERNAL) };
     let field = |(index, part): (usize, &String)| {
-        let key = if index + 1 < parts.len() { MW_FIELD_READ_ONLY } else { 0 };
+        let key =
+            if index == 0 && (pattern.contains("Map<") || pattern.contains("Set<")) { MW_FIELD_READ_ONLY } else { 0 };
         FieldInfo { flags: MW_FIELD_PRIVATE | key, ..FieldInfo::private(index, part.clone(), 0) }
     };
     description.define::<T>(info, |_| parts.iter().enumerate().map(field).collect())
@@ -82,7 +81,8 @@ holders! {
     "Vec<_>" Vec<T>: T;
     "VecDeque<_>" VecDeque<T>: T;
     "LinkedList<_>" LinkedList<T>: T;
-    "HashMap<_>" HashMap<K, V>: K(Eq + Hash) V;
+    "BTreeSet<_>" BTreeSet<T>: T(Ord);
+    "BinaryHeap<_>" BinaryHeap<T>: T(Ord);
     "BTreeMap<_>" BTreeMap<K, V>: K(Ord) V;
     "Option<_>" Option<T>: T;
     "Box<_>" Box<T>: T;
@@ -92,12 +92,9 @@ holders! {
     "Mutex<_>" Mutex<T>: T;
     "RwLock<_>" RwLock<T>: T;
 }
-// What these hold is ordered, or shared with other holders, so it cannot be migrated.
+// These cannot be migrated. Most share what they hold.
 holders! {
     COMPILER, [None; 3];
-    "BinaryHeap<_>" BinaryHeap<T>: T;
-    "HashSet<_>" HashSet<T>: T;
-    "BTreeSet<_>" BTreeSet<T>: T;
     "Result<_>" Result<T, E>: T E;
     "Rc<_>" Rc<T>: T;
     "Rc<[_]>" Rc<[T]>: T;
@@ -121,7 +118,24 @@ fn marked<S: 'static, T: Layout>(description: &mut Description, wrapper: &str) -
     standard::<S>(description, (&name, "the ABI"), &[], [None; 3])
 }
 
+/// A hasher is taken to be the same while its `TypeId` is.
+fn hashed<C: Composite + 'static, S: 'static>(
+    description: &mut Description,
+    pattern: &str,
+    parts: &[String],
+) -> String {
+    standard::<C>(description, (pattern, &format!("{:?}, {COMPILER}", TypeId::of::<S>())), parts, composite::<C>())
+}
+
 layouts! {
+    [K: Layout + Eq + Hash, V: Layout, S: BuildHasher + Default + 'static] HashMap<K, V, S>: |description| {
+        let parts = [K::describe(description), V::describe(description)];
+        hashed::<Self, S>(description, "HashMap<_>", &parts)
+    };
+    [T: Layout + Eq + Hash, S: BuildHasher + Default + 'static] HashSet<T, S>: |description| {
+        let parts = [T::describe(description)];
+        hashed::<Self, S>(description, "HashSet<_>", &parts)
+    };
     [T: Object + Layout] Shared<T>: |description| marked::<Self, T>(description, "Shared");
     [T: Object + Layout] Owned<T>: |description| marked::<Self, T>(description, "Owned");
     [E: Enumeration + Layout] Flags<E>: |description| marked::<Self, E>(description, "Flags");

@@ -4,6 +4,8 @@ use crate::describe::Description;
 
 /// The compiler that built this plugin.
 pub const COMPILER: &str = env!("MOONWIRE_RUSTC");
+/// What the layout of the SDK's own types follows from.
+pub(super) const SDK: &str = concat!("moonwire-plugin ", env!("CARGO_PKG_VERSION"), ", ", env!("MOONWIRE_RUSTC"));
 
 /// A type whose layout the host can compare between two versions of a plugin, and migrate.
 ///

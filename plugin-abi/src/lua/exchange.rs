@@ -39,6 +39,12 @@ impl From<&str> for Error {
     }
 }
 
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        error.to_string().into()
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.0)
@@ -57,6 +63,10 @@ pub trait Arguments {
 }
 
 /// `()`, a type that Lua can give, or a tuple of those.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the results of a call",
+    note = "name their type, as in `call::<()>(..)` for none"
+)]
 pub trait Results: Sized {
     #[doc(hidden)]
     fn blanks() -> impl AsMut<[mw_value]>;

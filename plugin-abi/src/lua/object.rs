@@ -1,5 +1,6 @@
 //! Objects that native code holds too: shared with Lua, or owned by the engine.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -67,6 +68,18 @@ impl<T> Clone for Shared<T> {
     }
 }
 
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> fmt::Debug for Shared<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Shared<{}>", std::any::type_name::<T>())
+    }
+}
+
 impl<T> Deref for Shared<T> {
     type Target = Value;
 
@@ -78,6 +91,7 @@ impl<T> Deref for Shared<T> {
 crossing!([T: Object] Shared<T>, Form::named(T::NAMED).with(MW_PARAM_HANDLE), |value| Shared(value, PhantomData));
 
 /// An object that the engine owns. Return a `&Owned` to show it to Lua, which cannot destroy it. Dropping this does.
+#[derive(Debug)]
 #[repr(C)]
 pub struct Owned<T> {
     _owner: Value,

@@ -1,5 +1,6 @@
 //! Calls that finish later.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 
@@ -7,13 +8,12 @@ use super::host::Host;
 use crate::abi::*;
 use crate::form::Form;
 use crate::marshal::{Reply, Return};
-use crate::thunk::guard;
+use crate::thunk::{guard, message};
 
 /// Where the call and its result meet. Whichever comes second tells the host.
 struct Meeting<T> {
     ticket: Option<(Host, u64)>,
-    /// The inner `None` is a finisher that was dropped.
-    result: Option<Option<T>>,
+    result: Option<Result<T, String>>,
     /// That of the version that made the call, whose descriptor the results follow.
     deliver: mw_thunk,
 }
@@ -36,10 +36,9 @@ unsafe extern "C" fn deliver<T: Return>(call: *const mw_call, _: *const mw_slot,
     unsafe {
         guard(call, || {
             let mut reply = Reply::new(call, results, false);
-            match *Box::from_raw((*call).data.cast::<Option<T>>()) {
+            match *Box::from_raw((*call).data.cast::<Result<T, String>>()) {
                 _ if (*call).runtime == 0 => MW_OK,
-                Some(result) => result.give(&mut reply),
-                None => reply.fail(&"its work ended with no result"),
+                result => result.give(&mut reply),
             }
         })
     }
@@ -61,8 +60,11 @@ impl<T: Return + Send + 'static> Pending<T> {
 
     /// Does `work` on a new thread.
     pub fn spawn(work: impl FnOnce() -> T + Send + 'static) -> Self {
-        let (pending, finisher) = Self::new();
-        thread::spawn(move || finisher.finish(work()));
+        let (pending, mut finisher) = Self::new();
+        let caught = || {
+            panic::catch_unwind(AssertUnwindSafe(work)).map_err(|payload| format!("panicked: {}", message(&*payload)))
+        };
+        thread::spawn(move || finisher.end(caught()));
         pending
     }
 }
@@ -70,17 +72,17 @@ impl<T: Return + Send + 'static> Pending<T> {
 impl<T> Finisher<T> {
     /// Ends the call with `result`.
     pub fn finish(mut self, result: T) {
-        self.end(Some(result));
+        self.end(Ok(result));
     }
 
-    fn end(&mut self, result: Option<T>) {
+    fn end(&mut self, result: Result<T, String>) {
         self.0.take().inspect(|meeting| meet(meeting, |meeting| meeting.result = Some(result)));
     }
 }
 
 impl<T> Drop for Finisher<T> {
     fn drop(&mut self) {
-        self.end(None);
+        self.end(Err("its work ended with no result".to_owned()));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
-use std::ptr;
+use std::{fmt, ptr};
 
 use super::exchange::{Arguments, Error, Results, exchange};
 use super::host::Host;
@@ -44,6 +44,20 @@ impl Clone for Value {
     }
 }
 
+/// Whether the two are the same Lua value. No metamethod is asked.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        // SAFETY: both are live, and this is their thread.
+        unsafe { (self.host.is_same)(self.raw, other.raw) }
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Lua value")
+    }
+}
+
 impl Drop for Value {
     fn drop(&mut self) {
         // SAFETY: the reference was given, and this is its thread.
@@ -52,7 +66,7 @@ impl Drop for Value {
 }
 
 /// A Lua function. Take a `&Function` to call it at once, and a `Function` to keep it. It follows reloads.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 #[repr(transparent)]
 pub struct Function(Value);
 
@@ -70,7 +84,7 @@ impl Function {
 }
 
 /// A Lua table, by reference. Its metamethods apply, but for `pairs`.
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 #[repr(transparent)]
 pub struct Table(Value);
 

@@ -1,5 +1,6 @@
 //! Enums, which cross as integers, and sets of their members.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::BitOr;
 
@@ -44,6 +45,24 @@ impl<E> Clone for Flags<E> {
 }
 
 impl<E> Copy for Flags<E> {}
+
+impl<E> PartialEq for Flags<E> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<E> fmt::Debug for Flags<E> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Flags({:#b})", self.0)
+    }
+}
+
+impl<E: Enumeration> From<E> for Flags<E> {
+    fn from(member: E) -> Self {
+        Self::default() | member
+    }
+}
 
 impl<E: Enumeration> BitOr<E> for Flags<E> {
     type Output = Self;
@@ -90,7 +109,7 @@ unsafe impl<E: Enumeration> Item for Flags<E> {}
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __export_enum {
-    ($type:ident $named:ident $($(#[$cfg:meta])* $variant:ident)*) => {
+    ($type:ident $named:ident $is_padded:literal $($(#[$cfg:meta])* $variant:ident)*) => {
         impl $crate::__private::Enumeration for $type {
             #[inline]
             fn number(&self) -> i64 {
@@ -116,7 +135,9 @@ macro_rules! __export_enum {
         }
 
         unsafe impl $crate::__private::Field for $type {
-            const ACCESSORS: ::core::option::Option<$crate::__private::Accessors> = $crate::__private::accessors::<Self>();
+            fn accessors() -> ::core::option::Option<$crate::__private::Accessors> {
+                $crate::__private::enum_accessors(&[$($(#[$cfg])* Self::$variant),*], $is_padded)
+            }
         }
     };
 }

@@ -114,6 +114,38 @@ macro_rules! buffers {
             }
         }
 
+        // SAFETY: the host passes just so many checked items.
+        unsafe impl<const N: usize, $($generics)*> Param for [$item; N] where $item: Copy {
+            const FORM: Form = {
+                assert!($is_plain && N > 0 && N < MW_PARAM_LENGTH as usize, "an array holds 1 to 65,535 numbers, bools or values");
+                <$item as Param>::FORM.with(MW_PARAM_ARRAY | (N as u32 * MW_PARAM_LENGTH))
+            };
+            type Held = Self;
+            type Lent<'a> = Self;
+
+            #[inline]
+            unsafe fn hold(_: Source, slot: *const mw_slot) -> Self {
+                // SAFETY: as above.
+                unsafe { *(*slot).items.ptr.cast() }
+            }
+
+            #[inline]
+            fn lend(held: &mut Self) -> Self {
+                *held
+            }
+        }
+
+        // SAFETY: one result is listed and one written, as a copy.
+        unsafe impl<const N: usize, $($generics)*> Return for [$item; N] where $item: Copy {
+            const FORM: Form = <Self as Param>::FORM;
+
+            #[inline]
+            fn give(self, reply: &mut Reply) -> mw_status {
+                // SAFETY: the items are plain.
+                unsafe { reply.items(&self, true) }
+            }
+        }
+
         // SAFETY: one result is listed and one written, as a copy.
         unsafe impl<$($generics)*> Return for Buffer<$item> {
             const FORM: Form = {
@@ -191,6 +223,7 @@ macro_rules! results {
             const FORM: Form = T::FORM.with($flag);
 
             #[inline]
+            #[allow(unused_unsafe)]
             fn give(self, $reply: &mut Reply) -> mw_status {
                 let $this = self;
                 // SAFETY: an item is one slot, or plain.
@@ -203,6 +236,7 @@ results! {
     &[T] [+ Clone]: MW_PARAM_ARRAY, |list, reply| {
         if T::IS_PLAIN { reply.items(list, false) } else { give_each(reply, list.iter().cloned(), 1, T::give) }
     };
+    &Vec<T> [+ Clone]: MW_PARAM_ARRAY, |list, reply| list.as_slice().give(reply);
     Vec<T> []: MW_PARAM_ARRAY, |list, reply| {
         if T::IS_PLAIN { reply.items(&list, true) } else { give_each(reply, list.into_iter(), 1, T::give) }
     };

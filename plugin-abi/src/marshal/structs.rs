@@ -58,6 +58,7 @@ macro_rules! __export {
         $crate::__export!(@pointer &mut $type, $named, $crate::abi::MW_PARAM_MUTABLE, true,
             $crate::__private::WriteBack<$type>, &'a mut $type,
             |p: $type| $crate::__private::WriteBack::new(p), |held| &mut held.copy);
+        $crate::__export!(@return &$type, $named, |this, reply| reply.place(*this));
         unsafe impl $crate::__private::Field for $type {}
         const _: () = ::core::assert!(::core::mem::align_of::<$type>() <= 16, "a value is aligned to at most 16");
     };
@@ -125,7 +126,7 @@ macro_rules! __export {
             const IS_PLAIN: bool = $is_plain;
         }
     };
-    (@return $type:ident, $named:ident, |$this:ident, $reply:ident| $give:expr) => {
+    (@return $type:ty, $named:ident, |$this:ident, $reply:ident| $give:expr) => {
         unsafe impl $crate::__private::Return for $type {
             const FORM: $crate::__private::Form = $crate::__private::Form::named(&$named);
 

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use moonwire_vm::{Anchored, Native, Slot, Thread};
 
 use super::instance::{BUFFER, Header, Owner};
-use crate::model::Basic;
+use crate::model::{Basic, Use};
 use crate::plugins::state::Borrow;
 
 /// What a buffer holds.
@@ -23,6 +23,8 @@ pub struct Buffer {
     pub len: usize,
     pub stride: Cell<usize>,
     pub element: Element,
+    /// Whether it is a copy of a field that nothing holds.
+    pub is_temporary: Cell<bool>,
 }
 
 impl Buffer {
@@ -59,10 +61,22 @@ impl Buffer {
             let data = native.payload().add(start);
             data.write_bytes(0, size);
             let header = Header::new(data, Borrow::default(), Owner::Lua);
-            native.payload().cast::<Self>().write(Self { header, len, stride: Cell::new(stride), element });
+            native.payload().cast::<Self>().write(Self {
+                header,
+                len,
+                stride: Cell::new(stride),
+                element,
+                is_temporary: Cell::new(false),
+            });
             thread.push().set_native(native);
             Some(data)
         }
+    }
+
+    /// Refuses all writes from now on, since they would be lost.
+    pub fn make_temporary(&self) {
+        self.is_temporary.set(true);
+        self.header.borrow.acquire(Use::Reads);
     }
 
     /// The item at `index`, from 0.

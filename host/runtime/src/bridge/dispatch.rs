@@ -7,14 +7,14 @@ use std::rc::Rc;
 
 use mlua::{Function, Table};
 use moonwire_vm::{Anchored, GateSlot, Vm};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builtins::{BUILTINS, Builtin};
 use super::class::Class;
 use super::entries::{Entry, Name, records};
 use super::heritage::{Declared, Home, Linked};
 use super::namespaces::{Namespace, Namespaces};
-use super::realm::{Helpers, Realm};
+use super::realm::{Helpers, Realm, Waiting};
 use super::record::{Binding, Record};
 use super::table::Members;
 use super::{members, shapes};
@@ -55,11 +55,25 @@ pub struct Staged {
 impl Staged {
     /// Whether a call that waits will give an instance of one of the changed classes, as old code lays it out.
     pub fn is_awaited(&self, realm: &Realm) -> Option<String> {
-        let is_changed = |class: &Class| self.changes.iter().any(|(old, _)| old.tag == class.tag);
-        let waiting = realm.waiting.borrow();
-        waiting
+        let gives_changed = |call: &&Waiting| {
+            let (mut pending, mut records) = (call.results.to_vec(), FxHashSet::default());
+            std::iter::from_fn(|| {
+                let passage = pending.pop()?;
+                let record = passage.ty.as_ref().filter(|ty| ty.kind == TypeKind::Record && records.insert(ty.id));
+                pending.extend(
+                    record.and_then(|ty| realm.fields_of(ty).ok()).iter().flat_map(|fields| fields.iter().cloned()),
+                );
+                pending.extend(passage.item.as_deref().cloned());
+                Some(passage.tag)
+            })
+            .any(|tag| self.changes.iter().any(|(old, _)| old.tag == tag))
+        };
+        realm
+            .waiting
+            .borrow()
             .values()
-            .find(|call| call.results.iter().any(|result| result.has_class(&is_changed)))
+            .filter(|_| !self.changes.is_empty())
+            .find(gives_changed)
             .map(|call| call.name.clone())
     }
 }

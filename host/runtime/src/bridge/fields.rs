@@ -7,6 +7,7 @@ use moonwire_vm::{Access, Native, Slot, Thread};
 
 use super::convert::{self, Bounds, float_limit};
 use super::instance::{Header, Origin, TEMPORARY, class_tag, value_memory};
+use super::passage::Passage;
 use super::scalars;
 use super::table::Member;
 use crate::model::{Basic, Use};
@@ -61,6 +62,11 @@ unsafe fn get_value(
     member: &Member,
     out: &mut Slot,
 ) -> Option<Access> {
+    if let Member::Choice { offset, passage, .. } = member {
+        // SAFETY: as in `get`.
+        unsafe { read_scalar(passage.basic, memory(instance, is_object, Use::Reads)?.add(*offset as usize), out) };
+        return Some(Access::Done);
+    }
     let Member::Value { offset, name, class, .. } = member else { return None };
     let origin = thread.reads_temporary().then_some(Origin { owner: class_tag(instance), member: *name });
     // SAFETY: as in `get`. The copy is stored at once.
@@ -89,6 +95,13 @@ pub unsafe fn set(instance: Native, is_object: bool, member: &Member, value: &Sl
 
 #[inline(never)]
 unsafe fn set_value(instance: Native, is_object: bool, member: &Member, value: &Slot) -> Option<Access> {
+    if let Member::Choice { is_writable: true, offset, passage } = member {
+        // SAFETY: as in `get`.
+        return unsafe {
+            write_checked(passage, memory(instance, is_object, Use::Writes)?.add(*offset as usize), value)
+        }
+        .map(|()| Access::Done);
+    }
     let Member::Value { is_writable: true, offset, class, .. } = member else { return None };
     let value = value.native().filter(|value| class_tag(*value) == class.tag)?;
     // SAFETY: as in `get`, and the value's tag says that it has the field's size.
@@ -122,6 +135,22 @@ pub unsafe fn read_scalar(basic: Basic, field: *const u8, out: &mut Slot) {
             Basic::Pointer => scalars::set_pointer(out, field.cast::<*mut c_void>().read_unaligned()),
             _ => out.set_boolean(*field != 0),
         }
+    }
+}
+
+/// As [`write_scalar`], for a passage that may be an enum's.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub unsafe fn write_checked(passage: &Passage, field: *mut u8, value: &Slot) -> Option<()> {
+    let mut unused = scalars::BLANK;
+    // SAFETY: by the contract, and the slot is here.
+    unsafe {
+        if passage.ty.is_some() {
+            scalars::take(passage.shape, passage, value, &mut unused)?;
+        }
+        write_scalar(passage.basic, field, value)
     }
 }
 

@@ -76,7 +76,9 @@ impl<'a> Loans<'a> {
                     value_memory(value.native().filter(|it| param.is_class_of(*it) && is_changeable(it.tag()))?).cast();
             }
             (LIST | BYTES, _) => {
-                let buffer = Buffer::of(value).filter(|buffer| Some(buffer.element) == param.buffer_element())?;
+                let buffer = Buffer::of(value).filter(|buffer| {
+                    Some(buffer.element) == param.buffer_element() && param.allows_length(buffer.len)
+                })?;
                 slot.items = mw_span { ptr: self.borrow(&buffer.header, param)?.cast(), len: buffer.len };
             }
             (REFERENCE | HANDLE, _) => {

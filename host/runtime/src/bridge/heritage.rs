@@ -12,9 +12,10 @@ use super::class::Class;
 use super::entries::Entry;
 use super::instance::name_hash;
 use super::namespaces::Namespace;
+use super::passage::Passage;
 use super::record::Record;
 use super::table::{Member, Members, Property};
-use crate::model::{Basic, Role, TypeRef, layout};
+use crate::model::{Basic, Described, Form, Role, TypeRef, layout};
 
 /// What a class has in Lua, in all its versions.
 pub struct Home {
@@ -59,6 +60,12 @@ impl Declared {
                 (!field.has(MW_FIELD_READ_ONLY), field.offset as u32, field.name.as_bytes());
             let member = match field.ty {
                 TypeRef::Basic(basic) => Member::Scalar { basic, is_writable, offset },
+                TypeRef::Named(index) if by_type[index].is_none() => {
+                    let ty = self.class.ty.part(field.ty)?;
+                    let passage =
+                        Passage { basic: ty.storage()?, ..Passage::enumeration(ty, Form { ty: field.ty, flags: 0 }) };
+                    Member::Choice { is_writable, offset, passage: Rc::new(passage) }
+                }
                 TypeRef::Named(index) => {
                     Member::Value { is_writable, offset, name: name_hash(name), class: by_type[index].clone()? }
                 }
@@ -112,7 +119,7 @@ impl Declared {
         let is_current = |class: &Class| {
             find(&class.ty.full_name).is_some_and(|it| layout::compare_described(&class.ty, &it.class.ty).is_ok())
         };
-        let ancestor = |(ty, offset): (crate::model::Described, usize)| {
+        let ancestor = |(ty, offset): (Described, usize)| {
             find(&ty.full_name)
                 .filter(|it| self.class.offset_of(it.class.ty.id) == Some(offset))
                 .map(|it| (it, offset as u32))
@@ -125,7 +132,9 @@ impl Declared {
                 let mut member = member.clone();
                 match &mut member {
                     Member::Value { class, .. } if !is_current(class) => continue,
-                    Member::Scalar { offset, .. } | Member::Value { offset, .. } => *offset += start,
+                    Member::Scalar { offset, .. } | Member::Value { offset, .. } | Member::Choice { offset, .. } => {
+                        *offset += start
+                    }
                     _ => {}
                 }
                 by_name.insert(name.clone(), member);

@@ -2,6 +2,7 @@
 
 use moonwire_vm::{Access, Frame, GateSlot, Native, Outcome, Slot, Str, Thread};
 
+use super::buffer::Buffer;
 use super::instance::{Origin, class_tag, name_hash, value_memory};
 use super::passage::Passage;
 use super::realm::Realm;
@@ -73,7 +74,7 @@ unsafe fn accessor(thread: Thread, slot: GateSlot, args: &[Slot]) -> Outcome {
     }
 }
 
-/// Makes a getter's result, if that is a value, a copy that refuses writes.
+/// Makes a getter's result, if that is a value or a buffer, a copy that refuses writes.
 ///
 /// # Safety
 /// `outcome` is that of a getter which has just returned in this frame.
@@ -82,6 +83,7 @@ unsafe fn mark_temporary(mut frame: Frame, classes: &Classes, outcome: Outcome, 
     // SAFETY: by the contract. The result stays in its slot until the copy takes its place.
     unsafe {
         let Some(slot) = frame.result(outcome) else { return outcome };
+        Buffer::of(slot).inspect(|buffer| buffer.make_temporary());
         let value = slot.native().and_then(|value| Some((value, classes.of(value).filter(|it| !it.is_object)?)));
         let Some((value, members)) = value else { return outcome };
         let Some(copy) = members.class.copy_of(thread, value_memory(value), Some(origin)) else {
@@ -114,7 +116,7 @@ pub fn index(frame: Frame, realm: &Realm) -> Outcome {
         }
         let was_read = fields::get(thread, instance, members.is_object, member, frame.push()).is_some();
         match member {
-            Member::Scalar { .. } | Member::Value { .. } if !was_read => {
+            Member::Scalar { .. } | Member::Value { .. } | Member::Choice { .. } if !was_read => {
                 mismatch::unusable(realm, &frame.args()[0], Use::Reads)
                     .map_or(Outcome::NO_MEMORY, |state| refuse(frame, members, &format!("self is {state}")))
             }
@@ -134,6 +136,7 @@ pub fn new_index(frame: Frame, realm: &Realm) -> Outcome {
             ((Property { setter: Some(setter), .. }, _), _) => return accessor(thread, setter, &frame.args()[..3]),
             (_, Member::Scalar { is_writable: true, basic, offset }) => (Passage::basic(*basic), offset),
             (_, Member::Value { is_writable: true, class, offset, .. }) => (Passage::value(class), offset),
+            (_, Member::Choice { is_writable: true, passage, offset }) => (Passage::clone(passage), offset),
             _ => return refuse(frame, members, &unassignable(members, member)),
         };
         let Some(memory) = fields::memory(instance, members.is_object, Use::Writes) else {
@@ -153,8 +156,11 @@ pub fn new_index(frame: Frame, realm: &Realm) -> Outcome {
 /// # Safety
 /// `place` has room for the passage's element.
 pub unsafe fn assign(realm: &Realm, passage: &Passage, value: &Slot, place: *mut u8) -> Result<(), String> {
-    let (scratch, mark, size) =
-        (&realm.caller.scratch, realm.caller.scratch.mark(), passage.element().map_or(0, |(_, size)| size));
+    let (scratch, mark, size) = (
+        &realm.caller.scratch,
+        realm.caller.scratch.mark(),
+        passage.class.as_ref().map(|class| class.size).or(passage.basic.size()).unwrap_or_default(),
+    );
     let mut taker = Taker::new(realm, scratch, false);
     // SAFETY: by the contract, and the draft has the same size.
     let written = scratch

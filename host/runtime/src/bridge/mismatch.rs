@@ -74,8 +74,13 @@ pub fn wrong_type(realm: Option<&Realm>, passage: &Passage, value: Option<&Slot>
 pub fn unusable(realm: &Realm, value: &Slot, usage: Use) -> Option<String> {
     let instance = value.native()?;
     if let Some(buffer) = Buffer::of(value) {
-        return (!buffer.header.borrow.allows(usage))
-            .then(|| format!("a buffer that is {}", buffer.header.borrow.refusal()));
+        let copy = "a copy of a field, so the change would be lost; change it in a local, and assign that to the field";
+        let refusal = if buffer.is_temporary.get() {
+            copy.to_owned()
+        } else {
+            format!("a buffer that is {}", buffer.header.borrow.refusal())
+        };
+        return (!buffer.header.borrow.allows(usage)).then_some(refusal);
     }
     let class = realm.class_of(instance)?;
     if let Some(header) = class.header_of(instance) {

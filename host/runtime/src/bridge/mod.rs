@@ -10,6 +10,7 @@ mod class;
 pub mod convert;
 mod dispatch;
 mod entries;
+mod errors;
 mod explain;
 mod externals;
 mod fields;

@@ -64,6 +64,9 @@ fn try_copying(realm: &Realm, take: impl FnOnce(&mut Taker) -> Option<()>) -> Op
 fn fit(overload: &Record, args: &[Slot]) -> Option<(usize, u32)> {
     let (realm, mut sum, mut inexact) = (overload.realm(), 0, 0);
     overload.params.allows(args.len()).then_some(())?;
+    if overload.params.get(args.len()..).and_then(<[_]>::last).is_some_and(|left_out| left_out.has(MW_PARAM_VARIADIC)) {
+        sum = LAST_RESORT;
+    }
     for (index, (param, value)) in overload.params.iter().zip(args).enumerate() {
         let distance = match param.has(MW_PARAM_VARIADIC) {
             true => LAST_RESORT + try_copying(realm, |taker| taker.list(param, args[index..].iter()).map(drop))?,

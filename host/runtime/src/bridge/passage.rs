@@ -140,6 +140,11 @@ impl Passage {
     }
 
     #[inline(always)]
+    pub fn allows_length(&self, len: usize) -> bool {
+        [0, len].contains(&((self.flags / MW_PARAM_LENGTH) as usize))
+    }
+
+    #[inline(always)]
     pub fn usage(&self) -> Use {
         Form { ty: TypeRef::Basic(self.basic), flags: self.flags }.usage()
     }
@@ -167,10 +172,5 @@ impl Passage {
             (LIST, Some(item)) if !self.has(MW_PARAM_VARIADIC) => item.element().map(|(element, _)| element),
             _ => None,
         }
-    }
-
-    /// Whether `test` holds for its class, or for its items'.
-    pub fn has_class(&self, test: &impl Fn(&Class) -> bool) -> bool {
-        self.class.as_deref().is_some_and(test) || self.item.as_ref().is_some_and(|item| item.has_class(test))
     }
 }

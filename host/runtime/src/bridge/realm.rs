@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
-use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -19,9 +18,6 @@ use crate::model::{Basic, Described, Form, Module, ids, layout};
 use crate::plugins::context::Caller;
 use crate::plugins::memory::{Block, Scratch};
 use crate::plugins::port::Work;
-
-/// How many errors of callbacks are remembered, in case a plugin passes one on.
-const KEPT_ERRORS: usize = 256;
 
 /// What `native.lua` has made, and keeps alive.
 pub struct Helpers {
@@ -44,6 +40,17 @@ pub struct Waiting {
     pub has_started: bool,
     /// What writes its results, once that has come.
     pub work: Option<Work>,
+}
+
+/// An `mw_value`'s type and flags, and whether it goes to Lua.
+type FormKey = (usize, mw_basic, u32, bool);
+
+/// An error of a callback. Its value is anchored.
+pub struct Raised {
+    /// That of the native call that the callback ran under.
+    pub frame: usize,
+    pub message: String,
+    pub value: Slot,
 }
 
 /// It lives until its Lua state has closed.
@@ -70,13 +77,16 @@ pub struct Realm {
     pub annexes: RefCell<FxHashMap<u32, Vec<Block>>>,
     /// Why native code may not use Lua now, if it may not.
     pub seal: Cell<Option<&'static str>>,
+    /// Whether a migration is reading objects, so that none may end.
+    pub is_staging: Cell<bool>,
     pub is_closing: Cell<bool>,
     /// Where on the native stack the first of the running callbacks is.
     pub outermost_callback: Cell<Option<usize>>,
-    errors: RefCell<VecDeque<Box<(String, Slot)>>>,
+    /// Those that callbacks have raised, oldest first.
+    pub errors: RefCell<VecDeque<Box<Raised>>>,
     basics: [Passage; Basic::ALL.len()],
     /// These two are filled as they are needed, and emptied by a swap.
-    passages: RefCell<FxHashMap<(usize, mw_basic, u32), Rc<Passage>>>,
+    passages: RefCell<FxHashMap<FormKey, Rc<Passage>>>,
     records: RefCell<FxHashMap<usize, Rc<[Passage]>>>,
 }
 
@@ -95,7 +105,8 @@ fn address_key<T>(address: *const T) -> Slot {
 impl Realm {
     pub fn new(entrance: Entrance, caller: &Rc<Caller>) -> Self {
         let (classes, upcasts, tags, tags_by_table, helpers, answers, kept, borrows, externals) = Default::default();
-        let (waiting, annexes, seal, is_closing, outermost_callback, errors, passages, records) = Default::default();
+        let (waiting, annexes, seal, is_staging, is_closing, outermost_callback, errors, passages, records) =
+            Default::default();
         let (caller, basics) = (caller.clone(), Basic::ALL.map(Passage::basic));
         Self {
             classes,
@@ -112,6 +123,7 @@ impl Realm {
             waiting,
             annexes,
             seal,
+            is_staging,
             is_closing,
             outermost_callback,
             errors,
@@ -191,7 +203,7 @@ impl Realm {
     /// That of an argument or a result of one of the host's functions.
     pub fn passage_of(&self, value: &mw_value, is_for_lua: bool) -> Result<Rc<Passage>, String> {
         let id = if value.basic == MW_TYPE_NAMED { value.type_id.addr() } else { 0 };
-        let key = (id, value.basic, value.flags | u32::from(is_for_lua) << 31);
+        let key = (id, value.basic, value.flags, is_for_lua);
         if let Some(known) = self.passages.borrow().get(&key) {
             return Ok(known.clone());
         }
@@ -216,28 +228,5 @@ impl Realm {
     pub fn forget_layouts(&self) {
         self.upcasts.clear();
         drop((self.passages.take(), self.records.take()));
-    }
-
-    /// Remembers an error that Lua code has raised under native code, which is on the stack.
-    pub fn note_error(&self, message: &str, value: &Slot) {
-        // SAFETY: the copy is used only while it is anchored.
-        let entry = Box::new((message.to_owned(), unsafe { value.copy() }));
-        if self.anchor(ptr::from_ref(&*entry), value) {
-            self.errors.borrow_mut().push_back(entry);
-        }
-        if self.errors.borrow().len() > KEPT_ERRORS {
-            self.errors
-                .borrow_mut()
-                .pop_front()
-                .inspect(|oldest| _ = self.anchor(ptr::from_ref(&**oldest), &Slot::NIL));
-        }
-    }
-
-    /// The error that had this message, to be pushed at once.
-    pub fn recall_error(&self, message: &str) -> Option<Slot> {
-        let position = self.errors.borrow().iter().rposition(|entry| entry.0 == message)?;
-        let entry = self.errors.borrow_mut().remove(position)?;
-        self.anchor(ptr::from_ref(&*entry), &Slot::NIL);
-        Some(entry.1)
     }
 }

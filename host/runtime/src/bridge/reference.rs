@@ -139,10 +139,24 @@ impl Reference {
 
     fn usable(&self, usage: Use) -> Result<(&Header, Rc<Class>), String> {
         let (header, class) = self.object()?;
+        if self.open().is_ok_and(|(realm, _)| realm.is_staging.get()) {
+            return Err("an object cannot be used while instances migrate".to_owned());
+        }
         if header.borrow.allows(usage) {
             Ok((header, class))
         } else {
             Err(format!("the {} is {}", class.ty.short_name(), header.borrow.refusal()))
+        }
+    }
+
+    /// A stale one is the same only as itself, or as another to the same kept object.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match self.open().ok().zip(other.open().ok()) {
+            Some(((_, value), (_, other))) => value.is_same(&other),
+            None => {
+                ptr::eq(self, other)
+                    || self.object().is_ok_and(|own| other.object().is_ok_and(|other| ptr::eq(own.0, other.0)))
+            }
         }
     }
 
@@ -183,7 +197,7 @@ impl Reference {
     /// A reference whose release destroys the object.
     pub fn own(&self) -> Result<mw_ref, String> {
         let ((realm, value), (header, class)) = (self.open()?, self.object()?);
-        if header.owner.get() != Owner::Lua || header.borrow.has_ended() {
+        if realm.seal.get().is_some() || header.owner.get() != Owner::Lua || header.borrow.has_ended() {
             return Err(format!("the {} is not Lua's to give", class.ty.short_name()));
         }
         let owner = Kept::new(true);

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::class::Class;
 use super::convert::cold;
 use super::instance::class_tag;
+use super::passage::Passage;
 use crate::model::Basic;
 
 #[derive(Clone)]
@@ -25,6 +26,12 @@ pub enum Member {
         offset: u32,
         name: u32,
         class: Rc<Class>,
+    },
+    /// An enum. The passage's `basic` is what it is stored as.
+    Choice {
+        is_writable: bool,
+        offset: u32,
+        passage: Rc<Passage>,
     },
     Property(Property),
     /// Fills the free entries of a table.
@@ -80,7 +87,11 @@ impl Members {
         let is_assignable = |name: &str| {
             matches!(
                 by_name.get(name.as_bytes()),
-                Some(Member::Scalar { is_writable: true, .. } | Member::Value { is_writable: true, .. })
+                Some(
+                    Member::Scalar { is_writable: true, .. }
+                        | Member::Value { is_writable: true, .. }
+                        | Member::Choice { is_writable: true, .. }
+                )
             )
         };
         let fields = &class.ty.fields;

@@ -92,6 +92,14 @@ impl<'a> Taker<'a> {
         match (passage.shape, value.table(), Buffer::of(value).filter(is_readable)) {
             _ if passage.is_optional() && value.is_nil() => return Some(ABSENT),
             _ if passage.usage() != Use::Reads => return self.wrong(passage, value),
+            (LIST, table, buffer)
+                if table
+                    .map(|it| it.items().len())
+                    .or(buffer.map(|it| it.len))
+                    .is_some_and(|len| !passage.allows_length(len)) =>
+            {
+                return self.refuse(|_| format!("must have {} items", passage.flags / MW_PARAM_LENGTH));
+            }
             (_, _, Some(buffer)) => return self.copy(buffer.item(0), buffer.len, buffer.stride.get()),
             (TEXT | BYTES, ..) => {
                 let string = value.string().filter(|string| passage.shape == BYTES || string.is_utf8());
@@ -219,7 +227,7 @@ impl<'a> Taker<'a> {
         unsafe {
             let Some(class) = &passage.class else {
                 self.converts |= scalars::converts(passage.shape, value);
-                return fields::write_scalar(passage.basic, place, value).or_else(|| self.wrong(passage, value));
+                return fields::write_checked(passage, place, value).or_else(|| self.wrong(passage, value));
             };
             if let Some(instance) = value.native().filter(|instance| passage.is_class_of(*instance)) {
                 place.copy_from(value_memory(instance), class.size);
@@ -235,6 +243,9 @@ impl<'a> Taker<'a> {
                     match members.by_name.get(ty.fields[index].name.as_bytes())? {
                         Member::Scalar { basic, offset, .. } => {
                             taker.fill(&Passage::basic(*basic), value, place.add(*offset as usize))
+                        }
+                        Member::Choice { passage, offset, .. } => {
+                            taker.fill(passage, value, place.add(*offset as usize))
                         }
                         Member::Value { class, offset, .. } => {
                             taker.fill(&Passage::value(class), value, place.add(*offset as usize))

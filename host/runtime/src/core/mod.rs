@@ -45,6 +45,8 @@ pub struct Core {
     pub main_files: RefCell<Vec<PathBuf>>,
     is_committing: Cell<bool>,
     wants_restart: Cell<bool>,
+    /// Sites are resolved at its end: a look-up would load a main file that is running.
+    is_restarting: Cell<bool>,
     pub exit_code: Cell<Option<u8>>,
 }
 
@@ -55,7 +57,7 @@ impl Core {
         watcher: Option<Rc<Watcher>>,
     ) -> Result<Rc<Self>, ScriptError> {
         let (sites, session, main_files, is_committing, wants_restart, exit_code) = Default::default();
-        let (survivors, held, is_retry_due) = Default::default();
+        let (survivors, held, is_retry_due, is_restarting) = Default::default();
         let (settings, registry) = (Rc::new(settings), Registry::new(&HOST));
         let core = Rc::new_cyclic(|this| Self {
             this: this.clone(),
@@ -71,6 +73,7 @@ impl Core {
             main_files,
             is_committing,
             wants_restart,
+            is_restarting,
             exit_code,
         });
         core.start_session()?;
@@ -145,7 +148,7 @@ impl Core {
         if self.is_committing.replace(true) {
             return Err("another reload is being applied".to_owned().into());
         }
-        let outcome = apply(&session).inspect(|_| self.resolve_sites());
+        let outcome = apply(&session).inspect(|_| _ = (!self.is_restarting.get()).then(|| self.resolve_sites()));
         self.is_committing.set(false);
         outcome.map(|report| Report { elapsed: started.elapsed(), pause: paused.elapsed(), ..report })
     }
@@ -242,9 +245,11 @@ impl Core {
         self.is_retry_due.set(!self.held.borrow().is_empty());
         log::info!("restarting the scripts");
         let files = self.main_files.borrow().clone();
+        self.is_restarting.set(true);
         let outcome = self
             .start_session()
             .and_then(|()| files.iter().try_for_each(|file| self.session()?.scripts.run_file(file).map(drop)));
+        self.is_restarting.set(false);
         match &outcome {
             Ok(()) => self.resolve_sites(),
             Err(error) => self.each_site(|_| Err(error.clone())),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::bridge::{Moves, Staged};
-use crate::model::{Described, Module, Use, layout};
+use crate::model::{Described, Module, Role, Use, layout};
 use crate::plugins::catalog::Plugin;
 use crate::plugins::migration::Migration;
 use crate::plugins::registry::{Kept, Registry};
@@ -69,6 +69,7 @@ impl<'a> Swap<'a> {
     pub fn run(registry: &'a Registry, session: &'a Session, batch: &[Arrival]) -> Result<Aftermath, Obstacle> {
         let (plugins, states, created, paused) = Default::default();
         let mut swap = Self { registry, session, plugins, states, created, paused };
+        let _swapping = registry.port.catalog.swapping.lock();
         batch.iter().try_for_each(|arrival| swap.add(arrival))?;
         let mut staged = session.dispatch.stage(&session.vm, &swap.plugins).map_err(|error| error.to_string())?;
         swap.expect_quiet(&staged)?;
@@ -80,10 +81,8 @@ impl<'a> Swap<'a> {
         }
         let were_running: Vec<_> =
             swap.plugins.iter().map(|plugin| registry.running(plugin.name()).is_some()).collect();
-        // What is in the way may be garbage, and only then is a whole collection worth its time.
-        let migrated = swap
-            .commit(&mut staged)
-            .or_else(|cause| session.vm.lua().gc_collect().map_or(Err(cause), |()| swap.commit(&mut staged)))?;
+        swap.clear_the_way(&mut staged)?;
+        let migrated = swap.commit(&mut staged, false)?;
         swap.created.clear();
         swap.paused.clear();
         let mut faults = Vec::from_iter(session.announce(&staged, &swap.plugins).err().map(|error| error.message));
@@ -144,27 +143,45 @@ impl<'a> Swap<'a> {
         awaited.map_or(Ok(()), |reason| Err(Obstacle::Later(reason)))
     }
 
-    /// Migrates and publishes, or changes nothing. Says what was migrated.
-    fn commit(&self, staged: &mut Staged) -> Result<Option<String>, String> {
+    /// Finds what cannot be migrated before any hook has run, and has the collector take what is only garbage.
+    fn clear_the_way(&self, staged: &mut Staged) -> Result<(), String> {
+        let has_hooks =
+            self.plugins.iter().flat_map(|plugin| &plugin.module.hooks).any(|hook| hook.role == Role::Migrate);
+        if (staged.changes.is_empty() && self.states.is_empty()) || (!has_hooks && self.commit(staged, true).is_ok()) {
+            return Ok(());
+        }
+        // An object that is dropped may let go of others.
+        let kept = || self.session.dispatch.realm.kept.borrow().len();
+        let mut before = usize::MAX;
+        while std::mem::replace(&mut before, kept()) > before {
+            self.session.vm.lua().gc_collect().map_err(|error| error.to_string())?;
+        }
+        self.commit(staged, true).map(drop)
+    }
+
+    /// Migrates and publishes, or changes nothing, as a trial never does. Says what was migrated.
+    fn commit(&self, staged: &mut Staged, is_trial: bool) -> Result<Option<String>, String> {
         // A hook or a finalizer has run since this was last true.
         if let Err(Obstacle::Busy(cause) | Obstacle::Later(cause)) = self.expect_quiet(staged) {
             return Err(cause);
         }
-        let seal = &self.session.dispatch.realm.seal;
-        let previous = seal.replace(Some(MIGRATING));
-        // SAFETY: nothing is using what changes, and under the seal no plugin can make Lua allocate.
-        let outcome = unsafe { self.migrate(staged) };
-        seal.set(previous);
+        let realm = &self.session.dispatch.realm;
+        let previous = realm.seal.replace(Some(MIGRATING));
+        realm.is_staging.set(true);
+        // SAFETY: nothing is using what changes, and no plugin can now make Lua allocate, or destroy an object.
+        let outcome = unsafe { self.migrate(staged, is_trial) };
+        realm.is_staging.set(false);
+        realm.seal.set(previous);
         outcome
     }
 
     /// # Safety
     /// As [`Moves::stage`].
-    unsafe fn migrate(&self, staged: &mut Staged) -> Result<Option<String>, String> {
+    unsafe fn migrate(&self, staged: &mut Staged, is_trial: bool) -> Result<Option<String>, String> {
         let dispatch = &self.session.dispatch;
         let memory = |state: &Arc<State>| State::address(Some(state)).cast::<u8>();
         let mut moves = Moves::default();
-        let mut migration = Migration::new(&self.registry.port.caller);
+        let mut migration = Migration::new(&self.registry.port.caller, is_trial);
         let mut locks: Vec<_> = self.states.iter().map(|((_, old), _)| old.exclude()).collect();
         // SAFETY: by the contract; the locks keep other threads out of the old states, and nothing has the new ones.
         unsafe {
@@ -173,6 +190,9 @@ impl<'a> Swap<'a> {
                 migration.stage(old_type, new_type, [(memory(old), memory(new))].into_iter())?;
             }
             moves.stage(&dispatch.realm, &staged.changes, &mut migration)?;
+            if is_trial {
+                return Ok(None);
+            }
             let (count, changes) =
                 (moves.count() + self.states.len(), Vec::from_iter(std::mem::take(&mut migration.changes)));
             let remains = migration.commit();
@@ -180,6 +200,7 @@ impl<'a> Swap<'a> {
             dispatch.publish(staged);
             self.registry.commit(&self.plugins);
             locks.drain(..).for_each(|mut is_open| *is_open = false);
+            dispatch.realm.is_staging.set(false);
             drop((remains, old_memory));
             let summary = format!("migrated {count} instance{}", if count == 1 { "" } else { "s" });
             Ok((count > 0).then(|| [summary].into_iter().chain(changes).collect::<Vec<_>>().join(", ")))

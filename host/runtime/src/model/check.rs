@@ -90,7 +90,8 @@ fn check_type(module: &Module, ty: &Type) -> Result<()> {
     ensure(ty.size <= MAX_TYPE_SIZE, || format!("its size is {}, and the limit is {MAX_TYPE_SIZE}", ty.size))?;
     for field in &ty.fields {
         let fault = |fault| format!("the field `{}` {fault}", field.name);
-        let is_plain = module.plain_size(field.ty).is_some();
+        let is_plain =
+            module.plain_size(field.ty).is_some() || module.named(field.ty).and_then(Type::storage).is_some();
         ensure(is_plain || !(field.is_public() && ty.is_class()), || {
             fault("is public, so it must be a number, a bool or a value")
         })?;

@@ -146,6 +146,7 @@ impl Reader {
                     ty: self.type_ref(raw.type_name)?,
                     offset: raw.offset,
                     flags: raw.flags,
+                    rank: raw.value,
                     init: raw.init,
                 })
             })

@@ -63,7 +63,11 @@ fn paired_fields<'a>(
     let by_name: FxHashMap<_, _> = after.fields.iter().map(|field| (&field.name, field)).collect();
     let pair = |was: &'a Field| match by_name.get(&was.name).copied() {
         None => Err(format!("{name}.{} was removed", was.name)),
-        Some(is) if was.offset != is.offset || was.has(MW_FIELD_BASE) != is.has(MW_FIELD_BASE) => {
+        Some(is)
+            if was.offset != is.offset
+                || (was.rank != is.rank && was.rank.min(is.rank) > 0)
+                || was.has(MW_FIELD_BASE) != is.has(MW_FIELD_BASE) =>
+        {
             Err(format!("{name}.{} moved", was.name))
         }
         Some(is) if was.ty != is.ty && old.named(was.ty).zip(new.named(is.ty)).is_none() => {

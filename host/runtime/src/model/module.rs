@@ -36,6 +36,8 @@ pub struct Field {
     pub offset: usize,
     /// `MW_FIELD_*` bits, or in a record `MW_PARAM_*` bits.
     pub flags: u32,
+    /// Its place in the declaration, or 0.
+    pub rank: i64,
     pub init: Option<Thunk>,
 }
 
@@ -79,6 +81,17 @@ pub struct Type {
 impl Type {
     pub fn is_class(&self) -> bool {
         matches!(self.kind, TypeKind::Value | TypeKind::Object)
+    }
+
+    /// The integer type that an enum is stored as, if there is one.
+    pub fn storage(&self) -> Option<Basic> {
+        let holds = |basic: &Basic| {
+            basic.size() == Some(self.size)
+                && basic
+                    .range()
+                    .is_some_and(|(least, greatest)| self.members.iter().all(|(_, it)| (least..=greatest).contains(it)))
+        };
+        Basic::ALL.into_iter().find(holds).filter(|_| self.kind == TypeKind::Enum)
     }
 
     /// Whether the module's table has it.
@@ -257,6 +270,20 @@ impl Module {
             TypeRef::Basic(basic) => basic.size(),
             TypeRef::Named(index) => Some(&self.types[index]).filter(|ty| ty.kind == TypeKind::Value).map(|ty| ty.size),
         }
+    }
+
+    /// Whether a script could have made a value of the type that is all zero bytes.
+    pub fn may_be_zero(&self, ty: TypeRef, depth: usize) -> bool {
+        self.named(ty).is_none_or(|ty| match ty.kind {
+            TypeKind::Enum => ty.members.iter().any(|(_, number)| *number == 0),
+            _ => {
+                depth < 64
+                    && !ty.fields.is_empty()
+                    && ty.fields.iter().all(|field| {
+                        !field.has(MW_FIELD_PRIVATE | MW_FIELD_READ_ONLY) && self.may_be_zero(field.ty, depth + 1)
+                    })
+            }
+        })
     }
 
     /// The size and the alignment of a field of the type.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use moonwire_plugin::abi::mw_runtime;
+use parking_lot::Mutex;
 
 use super::state::State;
 use crate::model::Module;
@@ -50,18 +51,22 @@ impl Plugin {
 
 /// Shows any thread a runtime's plugins.
 #[derive(Clone, Default)]
-pub struct Catalog(Arc<ArcSwap<BTreeMap<String, Plugin>>>);
+pub struct Catalog {
+    plugins: Arc<ArcSwap<BTreeMap<String, Plugin>>>,
+    /// Held during a swap, so that a thread which a `load` hook has started can wait for its plugin.
+    pub(crate) swapping: Arc<Mutex<()>>,
+}
 
 impl Catalog {
     /// The plugins by name, as they were at one instant: each is one version, whole.
     pub fn snapshot(&self) -> Arc<BTreeMap<String, Plugin>> {
-        self.0.load_full()
+        self.plugins.load_full()
     }
 
     /// Makes these the running versions, all at once.
     pub(crate) fn list(&self, changed: impl IntoIterator<Item = Plugin>) {
         let mut plugins = BTreeMap::clone(&self.snapshot());
         plugins.extend(changed.into_iter().map(|plugin| (plugin.name().to_owned(), plugin)));
-        self.0.store(Arc::new(plugins));
+        self.plugins.store(Arc::new(plugins));
     }
 }

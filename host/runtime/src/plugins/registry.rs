@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use moonwire_plugin::abi::mw_host;
 use rustc_hash::FxHashMap;
@@ -100,12 +101,16 @@ impl Registry {
         let context = Context::new(&self.port.caller, State::address(state.as_ref()), hook.data);
         // SAFETY: a hook has no argument and no result, and the state is lent as it asks.
         let call = || unsafe { context.call(hook.thunk, &[], &mut []) };
+        let tell_readers =
+            |is_in_hook| state.iter().for_each(|state| state.is_in_hook.store(is_in_hook, Ordering::Relaxed));
+        tell_readers(true);
         let outcome = match state.as_ref().zip(hook.state) {
             Some((state, usage)) => {
                 state.lend(usage, call).unwrap_or_else(|| Err(format!("its state is {}", state.borrow.refusal())))
             }
             None => call(),
         };
+        tell_readers(false);
         outcome.map_err(|cause| format!("the hook `{name}` of {} failed: {cause}", module.name))
     }
 

@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use std::ptr;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::{RwLock, RwLockWriteGuard};
@@ -76,6 +77,8 @@ pub struct State {
     pub is_shared: Cell<bool>,
     /// Whether it has been neither migrated nor dropped.
     is_open: RwLock<bool>,
+    /// Whether a hook has it, which may be joining the thread that waits.
+    pub is_in_hook: AtomicBool,
 }
 
 // SAFETY: other threads touch only the lock, and the memory while they hold it. The plugin vouches for what is in that.
@@ -90,8 +93,8 @@ pub enum Unshared {
 }
 
 impl State {
-    /// The owning thread may be waiting for the reader, as a hook that joins a worker is.
-    const PATIENCE: Duration = Duration::from_secs(5);
+    /// A reader waits this long for a hook, and ten times as long for a call. The owning thread may be waiting for it.
+    pub const PATIENCE: Duration = Duration::from_millis(500);
 
     /// One that is still to be filled.
     pub fn zeroed(ty: &Described) -> Result<Arc<Self>, String> {
@@ -101,6 +104,7 @@ impl State {
             borrow: Borrow::default(),
             is_shared: Cell::new(false),
             is_open: RwLock::new(true),
+            is_in_hook: AtomicBool::new(false),
         }))
     }
 
@@ -130,7 +134,8 @@ impl State {
         thread_local!(static IS_INSIDE: Cell<bool> = const { Cell::new(false) });
         // A reader that is already inside would otherwise queue behind a writer that waits for it.
         let lock = if IS_INSIDE.get() { RwLock::try_read_recursive_for } else { RwLock::try_read_for };
-        let is_open = lock(&self.is_open, Self::PATIENCE).ok_or(Unshared::Busy)?;
+        let mut tries = (0..10).take_while(|tried| *tried == 0 || !self.is_in_hook.load(Ordering::Relaxed));
+        let is_open = tries.find_map(|_| lock(&self.is_open, Self::PATIENCE)).ok_or(Unshared::Busy)?;
         let was_inside = IS_INSIDE.replace(true);
         let outcome = if *is_open { Ok(body()) } else { Err(Unshared::Closed) };
         IS_INSIDE.set(was_inside);

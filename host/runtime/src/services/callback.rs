@@ -5,9 +5,9 @@ use std::fmt::Display;
 use moonwire_plugin::abi::*;
 use moonwire_vm::{Height, Slot, Thread};
 
+use super::arguments::Arguments;
 use crate::bridge::reference::Reference;
 use crate::bridge::{Dispatch, Giver, Realm, Taker, scalars};
-use crate::plugins::context::span;
 
 const NO_MEMORY: &str = "not enough memory";
 /// How much of the thread's stack nested callbacks may take. Lua only counts calls, whatever their frames weigh.
@@ -31,23 +31,27 @@ fn on_stack<R>(
     outcome
 }
 
+/// Pushes the next argument.
+///
 /// # Safety
-/// The stack has room, and the value is filled as it says.
+/// The stack has room, and there is one.
 #[inline(always)]
-unsafe fn push(realm: &Realm, thread: Thread, value: &mw_value) -> Result<(), String> {
-    // SAFETY: by the contract.
-    unsafe {
-        match realm.simple_passage(value).filter(|passage| passage.is_scalar()) {
-            Some(passage) => Ok(_ = scalars::give(passage.shape, &value.slot, thread.push())),
-            None => push_any(realm, thread, value),
-        }
-    }
+unsafe fn push(realm: &Realm, thread: Thread, args: &mut Arguments) -> Result<(), String> {
+    let (value, rest) = (&args.rest[0], &args.rest[1..]);
+    let Some(passage) = realm.simple_passage(value).filter(|passage| passage.is_scalar()) else {
+        // SAFETY: by the contract.
+        return unsafe { push_any(realm, thread, args) };
+    };
+    // SAFETY: by the contract, and that of the arguments.
+    unsafe { scalars::give(passage.shape, &value.slot, thread.push()) };
+    args.rest = rest;
+    Ok(())
 }
 
 /// # Safety
 /// As [`push`].
-unsafe fn push_any(realm: &Realm, thread: Thread, value: &mw_value) -> Result<(), String> {
-    let giver = Giver::new(realm, thread, false);
+unsafe fn push_any(realm: &Realm, thread: Thread, args: &mut Arguments) -> Result<(), String> {
+    let (value, giver) = (&args.rest[0], Giver::new(realm, thread, false));
     // SAFETY: by the contract.
     let pushed = unsafe {
         match realm.simple_passage(value) {
@@ -56,6 +60,7 @@ unsafe fn push_any(realm: &Realm, thread: Thread, value: &mw_value) -> Result<()
             None => giver.push(&*realm.passage_of(value, true)?, &value.slot),
         }
     };
+    args.rest = &args.rest[1..];
     pushed.map_err(|cause| cause.unwrap_or_else(|| NO_MEMORY.to_owned()))
 }
 
@@ -100,24 +105,26 @@ fn take_any<'a>(
     Ok(())
 }
 
-/// Calls the first of `leading` with the rest of those and with `args`. `callee` names it in errors.
+/// Calls the first of `leading` with the rest of those, `names` and `args`. `callee` names it in errors.
 ///
 /// # Safety
-/// Something keeps the leading values alive, and each argument is filled as it says.
+/// Something keeps the leading values alive.
 #[inline(always)]
 pub unsafe fn call<const LEADING: usize>(
     realm: &Realm,
     leading: [&Slot; LEADING],
-    args: &[mw_value],
+    names: &[&str],
+    mut args: Arguments,
     results: &mut [mw_value],
     callee: &dyn Display,
 ) -> Result<(), String> {
     // SAFETY: there is room for the spare slot, the call, its results, and what describes its error.
-    on_stack(realm, LEADING + args.len().max(results.len()) + 4, |thread, base| unsafe {
+    on_stack(realm, LEADING + names.len() + args.rest.len().max(results.len()) + 4, |thread, base| unsafe {
         thread.push();
         leading.iter().for_each(|value| thread.push().set_copy(value));
-        for (index, arg) in args.iter().enumerate() {
-            push(realm, thread, arg)
+        names.iter().all(|name| thread.store_string(thread.push(), name.as_bytes())).then_some(()).ok_or(NO_MEMORY)?;
+        for index in 0..args.rest.len() {
+            push(realm, thread, &mut args)
                 .map_err(|cause| format!("argument {} of {callee} cannot be given: {cause}", index + 1))?;
         }
         let (here, outermost) = (std::ptr::from_ref(&base).addr(), realm.outermost_callback.get());
@@ -160,44 +167,28 @@ unsafe fn note_error(realm: &Realm, thread: Thread, base: Height) -> String {
 }
 
 /// Calls an icall through its slot, or else a function of a Lua module.
-///
-/// # Safety
-/// Each argument is filled as it says.
-pub unsafe fn call_by_name(
+pub fn call_by_name(
     dispatch: &Dispatch,
     module: &str,
     name: &str,
-    args: &[mw_value],
+    args: Arguments,
     results: &mut [mw_value],
 ) -> Result<(), String> {
-    let (realm, callee) = (&dispatch.realm, format_args!("{module}.{name}"));
-    let text = |text: &str| mw_value {
-        basic: MW_TYPE_TEXT,
-        flags: 0,
-        type_id: std::ptr::null(),
-        slot: mw_slot { text: span(text.as_bytes()) },
-    };
-    // SAFETY: by the contract, and the dispatch table keeps its functions.
-    unsafe {
-        match dispatch.function(module, name).transpose()? {
-            Some(icall) => call(realm, [&icall.into()], args, results, &callee),
-            None => call(
-                realm,
-                [&realm.helpers().call_script.into()],
-                &[&[text(module), text(name)], args].concat(),
-                results,
-                &callee,
-            ),
-        }
-    }
+    let (realm, path) = (&dispatch.realm, [module, name]);
+    let (function, names) = dispatch
+        .function(module, name)
+        .transpose()?
+        .map_or((realm.helpers().call_script, &path[..]), |icall| (icall, &[]));
+    // SAFETY: the dispatch table keeps its functions.
+    unsafe { call(realm, [&function.into()], names, args, results, &format_args!("{module}.{name}")) }
 }
 
 /// # Safety
-/// The value is filled as it says.
-pub unsafe fn make(realm: &Realm, value: &mw_value) -> Result<mw_ref, String> {
+/// There is one argument.
+pub unsafe fn make(realm: &Realm, mut value: Arguments) -> Result<mw_ref, String> {
     // SAFETY: by the contract, and there is room.
     on_stack(realm, 1, |thread, base| unsafe {
-        push(realm, thread, value)?;
+        push(realm, thread, &mut value)?;
         Reference::keep(realm, thread.at(base, 0)).ok_or_else(|| NO_MEMORY.to_owned())
     })
 }

@@ -64,7 +64,12 @@ unsafe fn convert(from: Option<(Side, &mw_slot)>, to: Side, scratch: &Scratch) -
             let [given, wanted] = [from, to].map(|(module, form)| {
                 (module.named(form.ty).map(|ty| &ty.full_name), form.has(LISTS), form.has(MW_PARAM_MAP))
             });
-            (given == wanted && !given.2 && layout::compare(from.0, from.1.ty, to.0, to.1.ty).is_ok()).then_some(())?;
+            let length = (to.1.flags / MW_PARAM_LENGTH) as usize;
+            (given == wanted
+                && (length == 0 || length == slot.items.len)
+                && !given.2
+                && layout::compare(from.0, from.1.ty, to.0, to.1.ty).is_ok())
+            .then_some(())?;
             (if to.1.has(LISTS) { slot.items.len } else { 1 }, to.0.plain_size(to.1.ty)?)
         };
         let copy = scratch.copy(items(mw_span { ptr: slot.p.cast(), len: len * stride }))?;
@@ -199,7 +204,11 @@ pub unsafe fn call_running(
     results: &mut [mw_value],
 ) -> Result<(), String> {
     loop {
-        let plugins = port::catalog(runtime).ok_or("the runtime has closed")?.snapshot();
+        let catalog = port::catalog(runtime).ok_or("the runtime has closed")?;
+        let plugins = Some(catalog.snapshot()).filter(|plugins| plugins.contains_key(module)).unwrap_or_else(|| {
+            drop(catalog.swapping.try_lock_for(State::PATIENCE));
+            catalog.snapshot()
+        });
         let missing =
             || format!("there is no plugin {module}, and only its thread-safe icalls can be called from this thread");
         // SAFETY: by the contract.

@@ -3,6 +3,7 @@
 //! Each only turns pointers into references and errors into a status. They are sound if the plugin keeps to the header.
 #![allow(unsafe_op_in_unsafe_fn)]
 
+mod arguments;
 mod callback;
 pub mod direct;
 pub mod owners;
@@ -13,6 +14,7 @@ use std::{ptr, slice};
 use moonwire_plugin::abi::*;
 use moonwire_vm::Anchored;
 
+use self::arguments::Arguments;
 use crate::bridge::Helpers;
 use crate::bridge::reference::Reference;
 use crate::model::{Use, ids};
@@ -33,6 +35,7 @@ pub static HOST: mw_host = mw_host {
     read,
     retain,
     release,
+    is_same,
     call,
     get,
     set,
@@ -59,8 +62,8 @@ fn or_null<T>(outcome: Result<*const T, String>) -> *const T {
 }
 
 #[inline(always)]
-unsafe fn values<'a>(first: *const mw_value, len: usize) -> &'a [mw_value] {
-    items(mw_span { ptr: first.cast(), len })
+unsafe fn values<'a>(first: *const mw_value, len: usize) -> Arguments<'a> {
+    Arguments::new(&HOST, items(mw_span { ptr: first.cast(), len }))
 }
 
 #[inline(always)]
@@ -104,7 +107,8 @@ extern "C" fn extension(_name: *const c_char) -> *const c_void {
 }
 
 unsafe extern "C" fn make(runtime: mw_runtime, value: *const mw_value) -> mw_ref {
-    or_null(owners::find(runtime).and_then(|dispatch| callback::make(&dispatch.realm, &*value)))
+    let value = values(value, 1);
+    or_null(owners::find(runtime).and_then(|dispatch| callback::make(&dispatch.realm, value)))
 }
 
 unsafe extern "C" fn read(reference: mw_ref, result: *mut mw_value) -> mw_status {
@@ -123,6 +127,10 @@ unsafe extern "C" fn release(reference: mw_ref) {
     Reference::release(reference);
 }
 
+unsafe extern "C" fn is_same(first: mw_ref, second: mw_ref) -> bool {
+    Reference::from_raw(first).is_ok_and(|first| Reference::from_raw(second).is_ok_and(|second| first.is_same(second)))
+}
+
 unsafe extern "C" fn call(
     function: mw_ref,
     args: *const mw_value,
@@ -130,8 +138,9 @@ unsafe extern "C" fn call(
     results: *mut mw_value,
     wanted: usize,
 ) -> mw_status {
+    let args = values(args, count);
     status(Reference::from_raw(function).and_then(Reference::open).and_then(|(realm, function)| {
-        callback::call(realm, [&function], values(args, count), blanks(results, wanted), &"the Lua function")
+        callback::call(realm, [&function], &[], args, blanks(results, wanted), &"the Lua function")
     }))
 }
 
@@ -142,8 +151,9 @@ unsafe fn apply(
     args: &[mw_value],
     results: &mut [mw_value],
 ) -> mw_status {
+    let args = Arguments::new(&HOST, args);
     status(Reference::from_raw(table).and_then(Reference::open).and_then(|(realm, table)| {
-        callback::call(realm, [&helper(realm.helpers()).into(), &table], args, results, &"the table access")
+        callback::call(realm, [&helper(realm.helpers()).into(), &table], &[], args, results, &"the table access")
     }))
 }
 
@@ -208,7 +218,7 @@ unsafe extern "C" fn icall(
         ([module, name].map(|text| String::from_utf8_lossy(items(text))), values(args, count), blanks(results, wanted));
     status(match owners::get(runtime) {
         Some(dispatch) => callback::call_by_name(&dispatch, &module, &name, args, results),
-        None => direct::call_running(&HOST, runtime, (&module, &name), args, results),
+        None => direct::call_running(&HOST, runtime, (&module, &name), args.rest, results),
     })
 }
 

@@ -117,18 +117,29 @@ fn new_fields_take_the_default_or_a_hook_s_value() {
 #[test]
 fn what_cannot_be_migrated_refuses_the_whole_swap() {
     let rig = rig();
-    let before: String = rig.eval("m.share() return c:show()");
+    let before: String = rig.eval("m.share() m.keep(c) return c:show()");
     let hook =
         r#"impl Crate { #[moonwire(migrate = "more")] fn fail() -> Result<u8, &'static str> { Err("not today") }"#;
+    let mistaken = r#"impl Crate { #[moonwire(migrate = "more")] fn from(count: u8) -> u8 { count }"#;
+    let raw = "#[derive(Debug)] struct Raw(u32); impl Drop for Raw { fn drop(&mut self) {} } impl Crate {";
     let entry = ("mood: Mood, }", "mood: Mood, spare: u8, }");
     for (edits, reason) in [
         (
             &[entry][..],
             "Store cannot be migrated: Store.common: its Rc<RefCell<Entry>> cannot be taken apart, and Entry.",
         ),
+        (&[("Key(u8)", "Key")], "Store.keys: its BTreeSet<Key> cannot be taken apart, and Key.0 was removed"),
         (
-            &[("Key(u8)", "Key(u16)")],
-            "Store.keys: its BTreeSet<Key> cannot be taken apart, and Key.0 was u8 and is u16",
+            &[("pub struct Crate {", "pub struct Crate { more: u8,"), ("impl Crate {", mistaken)],
+            "its hook takes `count` as u8, and the old field is i64",
+        ),
+        (
+            &[
+                ("pub struct Crate {", "pub struct Crate { more: Raw,"),
+                ("impl Crate {", raw),
+                ("Default)]\n    pub struct Crate", ")] pub struct Crate"),
+            ],
+            "Crate.more: it is new",
         ),
         (&[("pub name: String,", "pub name: u8,")], "Crate cannot be migrated: Crate.name: it was String and is u8"),
         (
@@ -225,6 +236,83 @@ fn a_swap_under_a_waiting_call_waits_only_if_its_result_changes() {
     assert_eq!(rig.eval::<f64>("return point.y + point.z"), 8.0);
 }
 
+const ORDERED: &str = r#"
+#[moonwire_plugin::module]
+#[allow(dead_code)]
+mod ordered {
+    use std::cell::RefCell;
+    use std::collections::{BTreeSet, HashMap};
+    use moonwire_plugin::{Host, Pending, Shared};
+    #[derive(Debug)] enum Order { Go { name: String, ids: Vec<u64> } }
+    #[derive(Clone, Copy, Hash, PartialEq, Eq, PartialOrd, Ord)] struct Key { layer: u8, id: u32 }
+    #[derive(Clone, Copy, Default)] #[repr(C)] pub struct Dot { pub x: u16 }
+    #[moonwire(table)] pub struct Found { pub dots: Vec<Dot> }
+    #[derive(Default)] pub struct Leaf { names: Vec<String>, }
+    #[derive(Default)] #[moonwire(state)]
+    struct All { order: Option<Order>, map: HashMap<Key, u8>, set: BTreeSet<Key>, queue: RefCell<Vec<u32>>, leaf: Option<Shared<Leaf>> }
+    fn keys() -> impl Iterator<Item = Key> { (0..100).map(|id| Key { layer: (id % 7) as u8, id }) }
+    pub fn fill(all: &mut All, host: Host) {
+        (all.order, all.leaf) = (Some(Order::Go { name: "abc".into(), ids: vec![1] }), Shared::new(host, Leaf::default()).ok());
+        (all.map, all.set) = (keys().map(|key| (key, 1)).collect(), keys().collect());
+        all.queue.borrow_mut().push(1);
+    }
+    pub fn show(all: &All) -> String {
+        let found = keys().filter(|key| all.map.contains_key(key) && all.set.contains(key)).count();
+        format!("{:?} {found} {}", all.order, all.queue.borrow().len())
+    }
+    pub fn find() -> Pending<Found> { Pending::spawn(|| Found { dots: vec![Dot::default()] }) }
+}"#;
+
+fn ordered(edits: &[(&str, &str)], script: &str) -> (Rig, Result<Report, String>) {
+    let rig = Rig::with_plugins(&[("ordered", &rust_plugin(ORDERED))]);
+    rig.run(&format!("m = require 'ordered' m.fill() {script}"));
+    let outcome = swap(&rig, "ordered", &rust_plugin(&all_edited(ORDERED, edits)));
+    (rig, outcome)
+}
+
+#[test]
+fn the_order_of_a_variant_s_or_a_key_s_fields_counts() {
+    let (rig, outcome) = ordered(
+        &[("name: String, ids: Vec<u64>", "ids: Vec<u64>, name: String"), ("layer: u8, id: u32", "id: u32, layer: u8")],
+        "",
+    );
+    outcome.unwrap();
+    assert_eq!(rig.eval::<String>("return m.show()"), r#"Some(Go { ids: [1], name: "abc" }) 100 1"#);
+}
+
+#[test]
+fn a_hook_runs_once_and_destroys_nothing() {
+    let hook = r#"impl All {
+        #[moonwire(migrate = "moved")]
+        fn take(queue: &RefCell<Vec<u32>>, leaf: &Option<Shared<Leaf>>) -> RefCell<Vec<u32>> {
+            assert!(leaf.as_ref().unwrap().destroy().is_err());
+            queue.take().into()
+        } } fn keys()"#;
+    let edits = [
+        ("queue: RefCell", "moved: RefCell"),
+        ("all.queue.borrow_mut", "all.moved.borrow_mut"),
+        ("all.queue", "all.moved"),
+        ("fn keys()", hook),
+        ("names: Vec<String>,", "sizes: [u64; 64],"),
+        ("pub x: u16", "pub x: u8"),
+        (
+            "#[derive(Default)] pub struct Leaf",
+            "impl Leaf { fn default() -> Self { Self { sizes: [0; 64] } } } pub struct Leaf",
+        ),
+    ];
+    let (rig, outcome) = ordered(&edits, "collectgarbage('stop') m.Dot().x = 300");
+    outcome.unwrap();
+    assert_has(&rig.eval::<String>("return m.show()"), " 100 1");
+}
+
+#[test]
+fn a_swap_waits_for_a_call_whose_table_holds_a_changed_type() {
+    let (rig, outcome) =
+        ordered(&[("pub x: u16", "pub y: u64, pub x: u16")], "coroutine.wrap(function() found = m.find() end)()");
+    assert_has(&outcome.unwrap_err(), "waits until that call has finished");
+    rig.await_true("found ~= nil and found.dots[1].y == 0");
+}
+
 const RELEASED: &str = r#"
 mod elsewhere { #[derive(Default)] pub struct Plain(pub u8); }
 #[moonwire_plugin::module]
@@ -234,6 +322,7 @@ mod ledger {
     #[derive(Default)] struct Other { number: u32 }
     #[derive(Default)] #[moonwire(state)] struct Ledger {
         names: rustc_hash::FxHashMap<String, Entry>,
+        listeners: smallvec::SmallVec<[moonwire_plugin::Function; 1]>,
         bytes: smallvec::SmallVec<[u8; 2]>,
         worker: Option<std::thread::JoinHandle<u32>>,
         #[moonwire(version = "1")] plain: crate::elsewhere::Plain,
@@ -261,7 +350,7 @@ fn a_released_crate_s_types_are_kept_while_what_they_may_hold_is_unchanged() {
         (("Entry { number: u32", "Entry { spare: u8, number: u32"), "cannot be taken apart, and Entry"),
         (
             ("Other { number: u32", "Other { number: f32"),
-            "Ledger.bytes: its smallvec::SmallVec<[u8; 2]> cannot be taken apart, and Other, which it may hold, changed",
+            "cannot be taken apart, and Other, which it may hold, changed",
         ),
         (("[u8; 2]", "[u8; 3]"), "Ledger.bytes: it was smallvec::SmallVec<[u8; 2]> and is"),
         (("version = \"1\"", "version = \"2\""), "Ledger.plain: "),

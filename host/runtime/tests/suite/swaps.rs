@@ -161,6 +161,18 @@ fn a_restart_keeps_the_plugins_and_their_state() {
 }
 
 #[test]
+fn a_swap_during_a_restart_runs_the_main_file_only_once() {
+    let rig = Rig::with_plugins(&[("small", &small(1))]);
+    let main = "RUNS = (RUNS or 0) + 1 assert(moonwire.reload('small')) return { update = print }";
+    rig.runtime.run_file(rig.folder.write("main.lua", main)).unwrap();
+    let _site = rig.runtime.site::<(), ()>("main", "update").unwrap();
+    rig.folder.write(plugin_file("small"), small(2));
+    rig.runtime.restart();
+    rig.runtime.pump();
+    assert_eq!(rig.eval::<(i32, i32)>("return RUNS, require('small').version()"), (1, 2));
+}
+
+#[test]
 fn ordinary_rust_types_have_a_known_layout() {
     let source = "#[moonwire_plugin::module] #[allow(dead_code)] mod kinds {
         use std::{borrow::Cow, cmp::Reverse, collections::*, marker::PhantomData, num::NonZeroU32, rc::Rc, sync::atomic::AtomicU32};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use moonwire_testkit::{all_edited, rust_plugin};
+use moonwire_testkit::{Crate, all_edited, edited, rust_plugin};
 
 use crate::rig::{Rig, assert_has, rounds};
 use crate::swaps::swap;
@@ -86,6 +86,33 @@ fn posted_work_runs_in_order_at_a_pump_or_is_dropped() {
     post(4);
     assert_eq!(Vec::from_iter(done.try_iter()), [1, 2].map(|number| (number, thread::current().id(), ())));
     assert_eq!(Arc::strong_count(&token), 1);
+}
+
+#[test]
+fn a_hook_can_join_a_worker_that_calls_its_plugin() {
+    let hooks = r#"
+        #[moonwire(load)] fn start(meter: &Meter, host: Host) {
+            let (stop, stopped) = std::sync::mpsc::channel::<()>();
+            let count = move |_| host.call::<u32>("meter", "count", ()).is_err();
+            let worker = std::thread::spawn(move || (0..).take_while(|_| stopped.try_recv().is_err()).any(count));
+            *meter.worker.lock().unwrap() = Some((stop, worker));
+        }
+        #[moonwire(after_reload)] fn resume(meter: &Meter, host: Host) { start(meter, host) }
+        #[moonwire(before_reload)] fn stop(meter: &Meter) -> Result<(), &'static str> {
+            let (stop, worker) = meter.worker.lock().unwrap().take().unwrap();
+            _ = stop.send(());
+            if worker.join().unwrap() { Err("a call was lost") } else { Ok(()) }
+        }
+        pub fn measure"#;
+    let field =
+        "{ worker: std::sync::Mutex<Option<(std::sync::mpsc::Sender<()>, std::thread::JoinHandle<bool>)>>, calls:";
+    let source = all_edited(METER, &[("pub fn measure", hooks), ("{ calls:", field)]);
+    let build = |version: u32| {
+        Crate { name: "meter", source: &edited(&source, "u32 = 1", &format!("u32 = {version}")), ..Crate::default() }
+            .build()
+    };
+    let rig = Rig::with_plugins(&[("meter", &build(1))]);
+    (2..=4).for_each(|version| assert_eq!(swap(&rig, "meter", &build(version)).unwrap().skipped, []));
 }
 
 #[test]

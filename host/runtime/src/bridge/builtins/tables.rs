@@ -11,7 +11,7 @@ use crate::bridge::passage::Passage;
 use crate::bridge::realm::Realm;
 use crate::bridge::table::Member;
 use crate::bridge::{fields, members, mismatch};
-use crate::model::{Basic, Use};
+use crate::model::{Basic, TypeRef, Use};
 
 fn passage(realm: &Realm, element: Element) -> Option<Passage> {
     match element {
@@ -44,10 +44,10 @@ pub fn new_buffer(frame: Frame, realm: &Realm) -> Outcome {
         let given = mismatch::describe(Some(realm), content);
         return frame.raise(&format!("moonwire.buffer: argument 2 must be a length or a list, got {given}"));
     };
-    // Zero bytes may be no value of a type with fields that scripts cannot set.
-    if matches!(element, Element::Value(tag) if list.is_none() && !realm.classes.by_tag(tag).is_some_and(|it| it.is_open))
+    if matches!(element, Element::Value(tag) if list.is_none() && !realm.classes.by_tag(tag).is_some_and(|it| it.class.ty.module.may_be_zero(TypeRef::Named(it.class.ty.index), 0)))
     {
-        return frame.raise("moonwire.buffer: this type has private fields, so argument 2 must be a list of values");
+        return frame
+            .raise("moonwire.buffer: zero bytes may be no value of this type, so argument 2 must be a list of values");
     }
     // SAFETY: a bridge has room for one value, and the buffer for each item.
     unsafe {
@@ -136,11 +136,22 @@ pub fn buffer_length(mut frame: Frame, _: &Realm) -> Outcome {
 unsafe fn push_fields(giver: Giver, realm: &Realm, tag: u32, memory: *const u8) -> Result<(), Option<String>> {
     // SAFETY: by the contract, and each field lies within the value.
     unsafe {
-        let table = giver.push_table(0)?;
+        let (table, fields) = (giver.push_table(0)?, realm.classes.by_tag(tag).map(|members| &members.class.ty.fields));
         realm.classes.by_tag(tag).into_iter().flat_map(|members| &members.by_name).try_for_each(|(name, member)| {
             match member {
                 Member::Scalar { basic, offset, .. } => giver
                     .set_field(table, name, || giver.push_plain(&Passage::basic(*basic), memory.add(*offset as usize))),
+                Member::Choice { passage, offset, .. } => {
+                    giver.set_field(table, name, || giver.push_plain(passage, memory.add(*offset as usize)))
+                }
+                Member::Property(_)
+                    if fields.is_some_and(|all| all.iter().any(|field| field.name.as_bytes() == &**name)) =>
+                {
+                    Err(Some(format!(
+                        "its field `{}` is no number, bool, enum or value",
+                        String::from_utf8_lossy(name)
+                    )))
+                }
                 Member::Value { class, offset, .. } => {
                     giver.set_field(table, name, || push_fields(giver, realm, class.tag, memory.add(*offset as usize)))
                 }
@@ -170,5 +181,8 @@ pub fn to_table(frame: Frame, realm: &Realm) -> Outcome {
             }
         }
     };
-    pushed.map_or(Outcome::NO_MEMORY, |()| Outcome::new_results(1))
+    pushed.map_or_else(
+        |fault| refuse(frame.without_args(), "moonwire.to_table:", &fault.unwrap_or_default()),
+        |()| Outcome::new_results(1),
+    )
 }

@@ -35,7 +35,8 @@ pub enum Source<'a> {
     Hook(&'a Icall, Vec<usize>),
     Default(Thunk),
     Zero,
-    Missing,
+    /// Why there is none.
+    Missing(String),
 }
 
 #[derive(Clone, Copy)]
@@ -67,13 +68,28 @@ fn can_be_zero(module: &Module, ty: TypeRef, depth: usize) -> bool {
     module.named(ty).is_none_or(|ty| {
         let is_c_enum = ty.kind == TypeKind::Enum && ty.layout.is_empty();
         is_c_enum
-            || (is_struct(ty) && depth < 64 && ty.fields.iter().all(|field| can_be_zero(module, field.ty, depth + 1)))
+            || (is_struct(ty)
+                && ty.drop.is_none()
+                && depth < 64
+                && ty.fields.iter().all(|field| can_be_zero(module, field.ty, depth + 1)))
     })
 }
 
 impl<'a> Versions<'a> {
     fn compare(self, was: TypeRef, is: TypeRef) -> Result<(), String> {
         layout::compare(self.old, was, self.new, is)
+    }
+
+    /// Whether values that differ still do after their migration, as keys must.
+    fn keeps_apart(self, was: TypeRef, is: TypeRef, depth: usize) -> bool {
+        let is_kept = |was: &Field, after: &Type| {
+            after.fields.iter().any(|is| is.name == was.name && depth < 8 && self.keeps_apart(was.ty, is.ty, depth + 1))
+        };
+        self.compare(was, is).is_ok()
+            || match (was, self.old.named(was).zip(self.new.named(is))) {
+                (TypeRef::Basic(was), _) => !was.is_float(),
+                (_, types) => types.is_some_and(|(before, after)| before.fields.iter().all(|was| is_kept(was, after))),
+            }
     }
 
     /// Why there is no plan at all, whatever the fields are.
@@ -89,7 +105,7 @@ impl<'a> Versions<'a> {
             }
             (_, _, Some((before, after))) if before.composite.and(after.composite).is_some() => {
                 let keeps_key =
-                    |(was, is): (&Field, &Field)| !was.has(MW_FIELD_READ_ONLY) || self.compare(was.ty, is.ty).is_ok();
+                    |(was, is): (&Field, &Field)| !was.has(MW_FIELD_READ_ONLY) || self.keeps_apart(was.ty, is.ty, 0);
                 let is_alike = before.layout == after.layout && before.fields.len() == after.fields.len();
                 match (before.members.is_empty(), after.members.is_empty()) {
                     (true, true) => is_alike && before.fields.iter().zip(&after.fields).all(keeps_key),
@@ -102,7 +118,7 @@ impl<'a> Versions<'a> {
         (!is_possible).then(|| match self.old.kind(was) {
             _ if from != to => format!("it was {from} and is {to}"),
             Some(TypeKind::Opaque) if difference.ends_with("is unknown") => {
-                format!("{difference}; if that type is yours, derive `Layout` for it, or give the field a `version`")
+                format!("{difference}; give the field a `migrate` hook, or start the program again with `Layout` derived for that type or a `version` on the field")
             }
             Some(TypeKind::Opaque) => {
                 format!("its {from} cannot be taken apart, and {difference}; a `migrate` hook can make it anew")
@@ -153,7 +169,17 @@ impl<'a> Versions<'a> {
             });
             Some((hook, inputs.collect::<Option<Vec<_>>>()?))
         };
-        let hooks: Vec<_> = hooks.filter_map(usable).collect();
+        // A hook that names fields which are all there was meant for this version.
+        let mistaken = |field: &Field| {
+            let mut meant = hooks
+                .clone()
+                .filter(|it| it.name == field.name && it.params.iter().all(|it| positions.contains_key(&it.name)));
+            let mut params = meant.next()?.params.iter().map(|param| (param, old[positions[&param.name]].ty));
+            let (param, was) = params.find(|(param, was)| self.compare(*was, param.form.ty).is_err())?;
+            let (taken, held) = (self.new.type_name(param.form.ty), self.old.type_name(was));
+            Some(Source::Missing(format!("its hook takes `{}` as {taken}, and the old field is {held}", param.name)))
+        };
+        let hooks: Vec<_> = hooks.clone().filter_map(usable).collect();
         let source = |field: &Field| {
             let position = positions.get(&field.name).copied();
             let hook = |is_wanted: &dyn Fn(&[usize]) -> bool| {
@@ -168,9 +194,13 @@ impl<'a> Versions<'a> {
                 Some((position, was)) => hook(&|inputs| inputs.contains(&position))
                     .or_else(|| self.obstacle(was, field.ty).and_then(|_| hook(&|_| true)))
                     .unwrap_or(Source::Old(position, None)),
-                None => hook(&|_| true)
-                    .or(field.init.map(Source::Default))
-                    .unwrap_or(if can_be_zero(self.new, field.ty, 0) { Source::Zero } else { Source::Missing }),
+                None => hook(&|_| true).or_else(|| mistaken(field)).or(field.init.map(Source::Default)).unwrap_or(
+                    if can_be_zero(self.new, field.ty, 0) {
+                        Source::Zero
+                    } else {
+                        Source::Missing("it is new and has no default; give it a `migrate` hook".to_owned())
+                    },
+                ),
             }
         };
         let new: Vec<_> = new.into_iter().map(|field| (field, source(field))).collect();

@@ -44,6 +44,8 @@ pub struct Migration {
     assemblies: Vec<Assembly>,
     old: Vec<(Thunk, *mut u8)>,
     parts: Scratch,
+    /// Whether it calls no hook and makes no default. It must then not be committed.
+    is_trial: bool,
     /// Such as `added Body.speed`.
     pub changes: BTreeSet<String>,
 }
@@ -57,9 +59,9 @@ struct Step<'a> {
 }
 
 impl Migration {
-    pub fn new(caller: &Rc<Caller>) -> Self {
+    pub fn new(caller: &Rc<Caller>, is_trial: bool) -> Self {
         let (assemblies, old, parts, changes) = Default::default();
-        Self { fresh: Remains(Context::bare(caller), Vec::new()), assemblies, old, parts, changes }
+        Self { fresh: Remains(Context::bare(caller), Vec::new()), assemblies, old, parts, is_trial, changes }
     }
 
     /// Fills the second of each pair from the first.
@@ -198,11 +200,12 @@ impl<'a> Walk<'a, '_> {
         old_place: impl Fn(usize) -> *mut u8,
         new_place: impl Fn(usize) -> *mut u8,
     ) -> Result<(), String> {
-        let Versions { old, new } = self.versions;
+        let (Versions { old, new }, is_trial) = (self.versions, self.migration.is_trial);
         for (index, (field, source)) in recipe.new.iter().enumerate() {
             let (Remains(context, fresh), to) = (&mut self.migration.fresh, new_place(index));
             let result = &mut [mw_slot { p: to.cast() }];
             let made = match source {
+                Source::Hook(..) | Source::Default(_) if is_trial => continue,
                 Source::Hook(hook, inputs) => {
                     let args: Vec<_> =
                         inputs.iter().map(|position| mw_slot { p: old_place(*position).cast() }).collect();
@@ -215,7 +218,7 @@ impl<'a> Walk<'a, '_> {
                     let name = mw_slot { text: span(field.name.as_bytes()) };
                     context.call(*init, &[name], result).map_err(|cause| format!("its default failed: {cause}"))
                 }
-                Source::Missing => Err("it is new and has no default; give it a `migrate` hook".to_owned()),
+                Source::Missing(reason) => Err(reason.clone()),
                 Source::Old(..) | Source::Zero => continue,
             };
             made.map_err(|fault| format!("{}.{}: {fault}", owner.name, field.name))?;
