@@ -9,7 +9,7 @@ use super::convert::{self, Bounds, float_limit};
 use super::instance::{Header, Origin, TEMPORARY, class_tag, value_memory};
 use super::passage::Passage;
 use super::scalars;
-use super::table::Member;
+use super::table::{Member, Members};
 use crate::model::{Basic, Use};
 
 /// The memory of an instance, if it may be used so now. A temporary may not be written.
@@ -27,53 +27,60 @@ pub unsafe fn memory(instance: Native, is_object: bool, usage: Use) -> Option<*m
     }
 }
 
-/// Reads a method or a field into `out`.
+/// Reads a method or a field into `out`. Each kind has a function that only jumps to the next, and so saves no registers.
 ///
 /// # Safety
-/// `member` and `is_object` are those of the instance's class, and `out` is on the stack of `thread`.
+/// `members` are those of the instance's class, `member` is one, and `out` is on the stack of `thread`.
 #[inline(always)]
-pub unsafe fn get(
-    thread: Thread,
-    instance: Native,
-    is_object: bool,
-    member: &Member,
-    out: &mut Slot,
-) -> Option<Access> {
-    // SAFETY: descriptors were checked to place each public field inside its type. It may be unaligned.
-    unsafe {
-        match member {
-            Member::Method(function) => out.set_anchored(*function),
-            Member::Scalar { basic, offset, .. } => {
-                let field = memory(instance, is_object, Use::Reads)?.add(*offset as usize);
-                read_scalar(*basic, field, out);
-            }
-            _ => return get_value(thread, instance, is_object, member, out),
-        }
-    }
-    Some(Access::Done)
+pub unsafe fn get(thread: Thread, members: &Members, instance: Native, member: &Member, out: &mut Slot) -> Access {
+    // SAFETY: by the contract.
+    let Member::Method(function) = member else { return unsafe { get_scalar(thread, members, instance, member, out) } };
+    out.set_anchored(*function);
+    Access::Done
 }
 
-/// Out of line, so that the paths that call nothing need save no registers.
 #[inline(never)]
-unsafe fn get_value(
+unsafe extern "C" fn get_scalar(
     thread: Thread,
+    members: &Members,
     instance: Native,
-    is_object: bool,
     member: &Member,
     out: &mut Slot,
-) -> Option<Access> {
-    if let Member::Choice { offset, passage, .. } = member {
-        // SAFETY: as in `get`.
-        unsafe { read_scalar(passage.basic, memory(instance, is_object, Use::Reads)?.add(*offset as usize), out) };
-        return Some(Access::Done);
-    }
-    let Member::Value { offset, name, class, .. } = member else { return None };
-    let origin = thread.reads_temporary().then_some(Origin { owner: class_tag(instance), member: *name });
-    // SAFETY: as in `get`. The copy is stored at once.
+) -> Access {
+    // SAFETY: descriptors were checked to place each public field inside its type. It may be unaligned.
     unsafe {
-        out.set_native(class.copy_of(thread, memory(instance, is_object, Use::Reads)?.add(*offset as usize), origin)?)
-    };
-    Some(Access::Allocated)
+        let Member::Scalar { basic, offset, .. } = member else {
+            return get_other(thread, members, instance, member, out);
+        };
+        let Some(memory) = memory(instance, members.is_object, Use::Reads) else { return Access::Declined };
+        read_scalar(*basic, memory.add(*offset as usize), out);
+    }
+    Access::Done
+}
+
+#[inline(never)]
+unsafe extern "C" fn get_other(
+    thread: Thread,
+    members: &Members,
+    instance: Native,
+    member: &Member,
+    out: &mut Slot,
+) -> Access {
+    // SAFETY: as in `get_scalar`. The copy is stored at once.
+    unsafe {
+        match (member, memory(instance, members.is_object, Use::Reads)) {
+            (Member::Choice { offset, passage, .. }, Some(memory)) => {
+                read_scalar(passage.basic, memory.add(*offset as usize), out);
+                Access::Done
+            }
+            (Member::Value { offset, name, class, .. }, Some(memory)) => {
+                let origin = thread.reads_temporary().then_some(Origin { owner: class_tag(instance), member: *name });
+                let copy = class.copy_of(thread, memory.add(*offset as usize), origin);
+                copy.map(|copy| out.set_native(copy)).map_or(Access::Declined, |()| Access::Allocated)
+            }
+            _ => Access::Declined,
+        }
+    }
 }
 
 /// Writes a field, unless it or the instance does not allow that, or the value does not fit.

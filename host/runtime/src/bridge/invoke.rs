@@ -54,15 +54,16 @@ unsafe fn take(
             }
             OBJECT | OBJECT_MUT => {
                 let object = value.native()?;
-                let offset = if object.tag() == param.tag {
-                    0
+                let header = || Header::of(object);
+                (*slot).p = if object.tag() == param.tag {
+                    header().data.get().cast()
                 } else {
                     convert::cold();
-                    record.realm().upcasts.offset(object.tag(), param.tag)?
+                    let offset = record.realm().upcasts.offset(object.tag(), param.tag)?;
+                    header().data.get().wrapping_add(offset).cast()
                 };
-                let header = Header::of(object);
+                let header = header();
                 header.borrow.allows(usage(shape)).then(|| header.borrow.acquire(usage(shape)))?;
-                (*slot).p = header.data.get().add(offset).cast();
                 lent.write(header);
             }
             REFERENCE if scalars::is_referable(param, value) => {

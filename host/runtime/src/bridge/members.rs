@@ -21,7 +21,7 @@ pub unsafe extern "C" fn get_hook(
     // SAFETY: the hook was installed with this table, and the member is one of the instance's class.
     unsafe {
         let Some(members) = (*classes).of(instance) else { return Access::Declined };
-        fields::get(thread, instance, members.is_object, members.find(key), &mut *out).unwrap_or(Access::Declined)
+        fields::get(thread, members, instance, members.find(key), &mut *out)
     }
 }
 
@@ -114,7 +114,7 @@ pub fn index(frame: Frame, realm: &Realm) -> Outcome {
             let outcome = accessor(thread, getter, &frame.args()[..count]);
             return origin.map_or(outcome, |origin| mark_temporary(frame, &realm.classes, outcome, origin));
         }
-        let was_read = fields::get(thread, instance, members.is_object, member, frame.push()).is_some();
+        let was_read = fields::get(thread, members, instance, member, frame.push()) != Access::Declined;
         match member {
             Member::Scalar { .. } | Member::Value { .. } | Member::Choice { .. } if !was_read => {
                 mismatch::unusable(realm, &frame.args()[0], Use::Reads)

@@ -45,7 +45,8 @@ pub struct Property {
     pub setter: Option<GateSlot>,
 }
 
-/// The members of one version of a class.
+/// The members of one version of a class. Its size is a power of two, and the hooks read only its start.
+#[repr(C, align(128))]
 pub struct Members {
     /// Open addressing, with the address of the name as the key, and 0 in a free entry. At most a quarter is used.
     entries: Box<[(usize, Member)]>,

@@ -157,19 +157,13 @@ impl Core {
 }
 
 fn icall_changes(old: Option<&Module>, new: &Module, file: &str) -> Report {
-    let names = |module: &Module| {
-        let mut names: Vec<_> =
-            module.icalls.iter().map(|icall| module.lua_name(icall)[module.name.len() + 1..].to_owned()).collect();
-        names.dedup();
-        names
-    };
-    let (before, after) = (old.map(names).unwrap_or_default(), names(new));
+    let (before, after) = (old.map_or(&[][..], |old| &old.labels), &new.labels);
     let notes = |names: &[String], others: &[String], shared: bool| {
         let others: FxHashSet<_> = others.iter().collect();
         let chosen = names.iter().filter(|name| others.contains(name) == shared);
         chosen.map(|name| Note { file: file.to_owned(), line: 0, reason: name.clone() }).collect()
     };
     let (swapped, ran, removed) =
-        (notes(&after, &before, true), notes(&after, &before, false), notes(&before, &after, false));
+        (notes(after, before, true), notes(after, before, false), notes(before, after, false));
     Report { files: vec![file.to_owned()], swapped, ran, removed, ..Report::default() }
 }

@@ -59,7 +59,7 @@ fn has_free_keys(wanted: usize) -> bool {
     };
     // SAFETY: it takes no pointer.
     let limit = unsafe { libc::sysconf(libc::_SC_THREAD_KEYS_MAX) };
-    (0..limit.try_into().unwrap_or(0)).filter(is_free).count() >= wanted
+    (0..limit.try_into().unwrap_or(0)).rev().filter(is_free).take(wanted).count() == wanted
 }
 
 /// POSIX has no way to count keys but to take them.
@@ -85,8 +85,12 @@ pub fn is_private(metadata: &fs::Metadata) -> bool {
 /// Lets `copy` find what the original finds through `$ORIGIN` and `$ORIGIN/..`, by links to all that is there.
 /// A debugger looks there too, for symbols that were split off.
 pub fn link_neighbours(library: &[u8], original: &Path, copy: &Path) -> io::Result<()> {
-    let tokens = ["$ORIGIN", "${ORIGIN}", "@loader_path", ".gnu_debuglink"];
-    if tokens.iter().all(|token| memchr::memmem::find(library, token.as_bytes()).is_none()) {
+    let is_split = object::File::parse(library).is_ok_and(|file| file.section_by_name(".gnu_debuglink").is_some());
+    if !is_split
+        && ["$ORIGIN", "${ORIGIN}", "@loader_path"]
+            .iter()
+            .all(|token| memchr::memmem::find(library, token.as_bytes()).is_none())
+    {
         return Ok(());
     }
     // `..` leads to the real parent of a folder that is reached through a link.

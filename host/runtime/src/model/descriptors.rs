@@ -113,7 +113,19 @@ impl Reader {
         let state =
             self.text(raw.state_type).map(|name| self.named_type(&name)).transpose()?.map(|ty| (ty, raw.state_init));
         let (types, thread_safe) = (types.collect::<Result<_>>()?, FxHashMap::default());
-        let mut module = Module { name: self.name, types, by_name: self.types, icalls, thread_safe, hooks, state };
+        let mut module = Module {
+            name: self.name,
+            types,
+            by_name: self.types,
+            icalls,
+            thread_safe,
+            hooks,
+            state,
+            ..Module::default()
+        };
+        let label = |icall| module.lua_name(icall).get(module.name.len() + 1..).unwrap_or_default().to_owned();
+        module.labels = module.icalls.iter().map(label).collect();
+        module.labels.dedup();
         for (index, icall) in module.icalls.iter().enumerate().filter(|(_, icall)| icall.is_thread_safe) {
             let owner = icall.owner.map(|owner| format!("{}.", module.types[owner].name)).unwrap_or_default();
             for name in [icall.name.clone(), module.overload_name(icall)] {

@@ -228,6 +228,8 @@ pub struct Module {
     /// The indices of the types, by name.
     pub by_name: FxHashMap<String, usize>,
     pub icalls: Vec<Icall>,
+    /// What a report calls the icalls, with overloads once. Made here so that a swap's pause need not.
+    pub labels: Vec<String>,
     /// The indices of the thread-safe icalls, under each name that finds them.
     pub thread_safe: FxHashMap<String, Vec<usize>>,
     /// The icalls that are for the host, and not for Lua.

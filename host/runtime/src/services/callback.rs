@@ -38,18 +38,21 @@ fn on_stack<R>(
 #[inline(always)]
 unsafe fn push(realm: &Realm, thread: Thread, args: &mut Arguments) -> Result<(), String> {
     let (value, rest) = (&args.rest[0], &args.rest[1..]);
-    let Some(passage) = realm.simple_passage(value).filter(|passage| passage.is_scalar()) else {
-        // SAFETY: by the contract.
-        return unsafe { push_any(realm, thread, args) };
-    };
     // SAFETY: by the contract, and that of the arguments.
-    unsafe { scalars::give(passage.shape, &value.slot, thread.push()) };
+    unsafe {
+        match (value.basic, value.flags) {
+            (MW_TYPE_I8..=MW_TYPE_U64, 0) => thread.push().set_integer(value.slot.i),
+            (MW_TYPE_F32 | MW_TYPE_F64, 0) => thread.push().set_float(value.slot.f),
+            _ => return push_any(realm, thread, args),
+        }
+    }
     args.rest = rest;
     Ok(())
 }
 
 /// # Safety
 /// As [`push`].
+#[inline(never)]
 unsafe fn push_any(realm: &Realm, thread: Thread, args: &mut Arguments) -> Result<(), String> {
     let (value, giver) = (&args.rest[0], Giver::new(realm, thread, false));
     // SAFETY: by the contract.
@@ -71,19 +74,24 @@ fn take<'a>(
     source: impl Fn(usize) -> &'a Slot,
     results: &mut [mw_value],
 ) -> Result<(), (usize, String)> {
-    let are_scalars = results.iter_mut().enumerate().all(|(index, result)| {
-        // SAFETY: the slot is here.
-        realm
-            .simple_passage(result)
-            .and_then(|passage| unsafe { scalars::take(passage.shape, passage, source(index), &mut result.slot) })
-            .is_some()
-    });
-    if are_scalars { Ok(()) } else { take_any(realm, &source, results) }
+    // One number is the usual result, and a loop would load the constants of every conversion.
+    // SAFETY: the slot is here.
+    let take_one = |result: &mut mw_value| unsafe {
+        let passage = realm.simple_passage(result)?;
+        scalars::take(passage.shape, passage, source(0), &mut result.slot)
+    };
+    let is_taken = match results {
+        [] => true,
+        [result] => take_one(result).is_some(),
+        _ => false,
+    };
+    if is_taken { Ok(()) } else { take_any(realm, source, results) }
 }
 
+#[inline(never)]
 fn take_any<'a>(
     realm: &Realm,
-    source: &dyn Fn(usize) -> &'a Slot,
+    source: impl Fn(usize) -> &'a Slot,
     results: &mut [mw_value],
 ) -> Result<(), (usize, String)> {
     realm.answers.release(0);
@@ -114,7 +122,7 @@ pub unsafe fn call<const LEADING: usize>(
     realm: &Realm,
     leading: [&Slot; LEADING],
     names: &[&str],
-    mut args: Arguments,
+    args: &mut Arguments,
     results: &mut [mw_value],
     callee: &dyn Display,
 ) -> Result<(), String> {
@@ -124,7 +132,7 @@ pub unsafe fn call<const LEADING: usize>(
         leading.iter().for_each(|value| thread.push().set_copy(value));
         names.iter().all(|name| thread.store_string(thread.push(), name.as_bytes())).then_some(()).ok_or(NO_MEMORY)?;
         for index in 0..args.rest.len() {
-            push(realm, thread, &mut args)
+            push(realm, thread, args)
                 .map_err(|cause| format!("argument {} of {callee} cannot be given: {cause}", index + 1))?;
         }
         let (here, outermost) = (std::ptr::from_ref(&base).addr(), realm.outermost_callback.get());
@@ -137,7 +145,7 @@ pub unsafe fn call<const LEADING: usize>(
         if !has_succeeded {
             return Err(note_error(realm, thread, base));
         }
-        take(realm, |index| thread.at(base, 1 + index), results)
+        take(realm, move |index| thread.at(base, 1 + index), results)
             .map_err(|(index, fault)| format!("result {} of {callee} {fault}", index + 1))
     })
 }
@@ -171,7 +179,7 @@ pub fn call_by_name(
     dispatch: &Dispatch,
     module: &str,
     name: &str,
-    args: Arguments,
+    args: &mut Arguments,
     results: &mut [mw_value],
 ) -> Result<(), String> {
     let (realm, path) = (&dispatch.realm, [module, name]);

@@ -138,10 +138,13 @@ unsafe extern "C" fn call(
     results: *mut mw_value,
     wanted: usize,
 ) -> mw_status {
-    let args = values(args, count);
-    status(Reference::from_raw(function).and_then(Reference::open).and_then(|(realm, function)| {
-        callback::call(realm, [&function], &[], args, blanks(results, wanted), &"the Lua function")
-    }))
+    let args = &mut values(args, count);
+    match Reference::from_raw(function).and_then(Reference::open) {
+        Ok((realm, function)) => {
+            status(callback::call(realm, [&function], &[], args, blanks(results, wanted), &"the Lua function"))
+        }
+        Err(reason) => context::fail(reason),
+    }
 }
 
 /// Calls a function of `native.lua` with a table and more.
@@ -151,7 +154,7 @@ unsafe fn apply(
     args: &[mw_value],
     results: &mut [mw_value],
 ) -> mw_status {
-    let args = Arguments::new(&HOST, args);
+    let args = &mut Arguments::new(&HOST, args);
     status(Reference::from_raw(table).and_then(Reference::open).and_then(|(realm, table)| {
         callback::call(realm, [&helper(realm.helpers()).into(), &table], &[], args, results, &"the table access")
     }))
@@ -214,10 +217,10 @@ unsafe extern "C" fn icall(
     results: *mut mw_value,
     wanted: usize,
 ) -> mw_status {
-    let ([module, name], args, results) =
+    let ([module, name], mut args, results) =
         ([module, name].map(|text| String::from_utf8_lossy(items(text))), values(args, count), blanks(results, wanted));
     status(match owners::get(runtime) {
-        Some(dispatch) => callback::call_by_name(&dispatch, &module, &name, args, results),
+        Some(dispatch) => callback::call_by_name(&dispatch, &module, &name, &mut args, results),
         None => direct::call_running(&HOST, runtime, (&module, &name), args.rest, results),
     })
 }
