@@ -1,10 +1,11 @@
 //! Builds real plugins, and saves files as tools do, for the tests and the benchmark.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::ffi::OsStr;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 /// How long a test waits for an event before it fails. Nothing waits this long when all is well.
@@ -23,6 +24,40 @@ pub fn build_folder() -> PathBuf {
 /// `libNAME.so`, as this system spells it.
 pub fn library_name(name: &str) -> String {
     format!("{DLL_PREFIX}{name}{DLL_SUFFIX}")
+}
+
+/// The C compiler for the system that the tests run on: `$CC`, or `cc`.
+pub fn cc() -> Command {
+    Command::new(env::var_os("CC").unwrap_or_else(|| "cc".into()))
+}
+
+/// The C++ compiler for it: `$CXX`, or `c++`.
+pub fn cxx() -> Command {
+    Command::new(env::var_os("CXX").unwrap_or_else(|| "c++".into()))
+}
+
+/// The cargo that built the tests, or `$MOONWIRE_TEST_CARGO` where that one cannot be run.
+pub fn cargo() -> Command {
+    Command::new(env::var_os("MOONWIRE_TEST_CARGO").unwrap_or_else(|| env!("CARGO").into()))
+}
+
+/// Where cargo puts what it builds with a profile, given its target folder.
+pub fn output_folder(target_folder: &Path, profile: &str) -> PathBuf {
+    target_folder.join(env::var_os("CARGO_BUILD_TARGET").unwrap_or_default()).join(profile)
+}
+
+/// A program that was built for the system that the tests run on. An emulator that is not inherited is named by
+/// `$MOONWIRE_TEST_RUNNER`.
+pub fn program(path: impl AsRef<OsStr>) -> Command {
+    let Some(runner) = env::var_os("MOONWIRE_TEST_RUNNER") else { return Command::new(path) };
+    let mut command = Command::new(runner);
+    command.arg(path);
+    command
+}
+
+/// `text` with `/` between folders, on every system.
+pub fn with_slashes(text: &str) -> String {
+    text.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Runs a command, and panics with its messages if it fails.
@@ -55,7 +90,8 @@ pub struct Crate<'a> {
 
 impl Crate<'_> {
     fn write(&self, folder: &Path, kind: &str, more: &str) {
-        let (Self { name, released, features, .. }, sdk) = (self, repository().join("plugin-abi"));
+        let Self { name, released, features, .. } = self;
+        let sdk = with_slashes(&repository().join("plugin-abi").to_string_lossy());
         let mut manifest = format!(
             "[package]\nname = {name:?}\nedition = \"2024\"\n[lib]\ncrate-type = [{kind:?}]\n{more}\n\
              [dependencies]\nmoonwire-plugin = {{ path = {sdk:?}, features = {features:?} }}\n{released}\n"
@@ -85,13 +121,14 @@ impl Crate<'_> {
             (fs::File::create(build_folder().join("turn")).expect("the build folder is writable"), Folder::new());
         turn.lock().expect("files can be locked");
         self.write(folder.path(), "cdylib", "[workspace]");
-        run(Command::new(env!("CARGO"))
+        run(cargo()
             .args(["build", "--offline", "--target-dir"])
             .arg(build_folder())
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_INCREMENTAL", "0")
             .current_dir(folder.path()));
-        fs::read(build_folder().join("debug").join(library_name(self.name))).expect("cargo has built the library")
+        fs::read(output_folder(&build_folder(), "debug").join(library_name(self.name)))
+            .expect("cargo has built the library")
     }
 }
 
@@ -108,8 +145,12 @@ pub fn rust_plugin(source: &str) -> Vec<u8> {
 pub fn c_plugin(source: &str) -> Vec<u8> {
     let folder = Folder::new();
     let (file, library) = (folder.write("plugin.c", source), folder.join(library_name("plugin")));
-    let mut cc = Command::new("cc");
+    let mut cc = cc();
     cc.args(["-std=c99", "-Wall", "-Werror", "-shared", "-fPIC", "-I"]).arg(repository().join("plugin-abi/include"));
+    if cfg!(windows) {
+        // Else the same source gives other bytes each second, and threads need a DLL of MinGW's.
+        cc.args(["-Wl,--no-insert-timestamp,--disable-auto-image-base", "-static", "-pthread"]);
+    }
     run(cc.arg(file).arg("-o").arg(&library));
     fs::read(library).expect("the compiler has built the library")
 }
@@ -146,7 +187,7 @@ impl Folder {
     pub fn new() -> Self {
         Self(
             tempfile::Builder::new()
-                .prefix(if cfg!(windows) { "mw tést; " } else { "mw tést? " })
+                .prefix(if cfg!(windows) { "mw tést 月; " } else { "mw tést? " })
                 .tempdir()
                 .expect("a temporary folder can be made"),
         )
@@ -172,6 +213,10 @@ impl Folder {
     /// Saves a file under another name and renames it, as many editors do.
     pub fn replace(&self, relative: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let draft = self.write(relative.as_ref().with_extension("tmp"), content);
-        fs::rename(draft, self.join(relative)).expect("the file can be renamed");
+        let started = Instant::now();
+        // Windows may refuse while the watcher reads the old file.
+        while let Err(error) = fs::rename(&draft, self.join(&relative)) {
+            assert!(cfg!(windows) && started.elapsed() < PATIENCE, "the file cannot be renamed: {error}");
+        }
     }
 }

@@ -1,4 +1,8 @@
 /* Lua's standard libraries, which use only its public API. */
+#ifdef _WIN32
+#include "mw_windows.h"
+#endif
+
 #include "lauxlib.c"
 #include "lbaselib.c"
 #include "lcorolib.c"

@@ -6,12 +6,16 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 
+use super::c_compiler;
 use super::sources::{Language, Source};
+
+/// How long to wait for a file that Windows will not replace, because the runtime or a virus scanner is reading it.
+const BUSY: Duration = Duration::from_secs(2);
 
 /// The compiler that a source needs is not installed.
 #[derive(Debug)]
@@ -88,7 +92,9 @@ impl Compiler {
             };
             activity.child.insert(child).stdout.take()
         };
-        let text = output.map(io::read_to_string);
+        // Not as text: on Windows a compiler writes in the console's code page.
+        let mut text = Vec::new();
+        let was_read = output.map(|mut output| output.read_to_end(&mut text));
         let child = self.activity().child.take();
         let status = child.context("the compiler is gone")?.wait()?;
         let mut said = Vec::new();
@@ -97,7 +103,8 @@ impl Compiler {
             let level = if status.success() { log::Level::Warn } else { log::Level::Error };
             log::log!(level, "`{program}` says:\n{}", String::from_utf8_lossy(&said).trim_end());
         }
-        let result = read(&text.transpose()?.unwrap_or_default());
+        was_read.transpose()?;
+        let result = read(&String::from_utf8_lossy(&text));
         ensure!(status.success(), "`{program}` failed");
         Ok(result)
     }
@@ -117,18 +124,18 @@ impl Compiler {
         if env::var_os("CARGO_TARGET_DIR").is_none() {
             cargo.arg("--target-dir").arg(&self.scratch);
         }
-        let messages =
-            self.run(&mut cargo, |output| {
-                let messages: Vec<serde_json::Value> =
-                    output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-                let local = messages
-                    .iter()
-                    .filter(|message| message["package_id"].as_str().is_some_and(|id| id.starts_with("path+")));
-                dependencies.extend(local.filter(|message| message["target"]["kind"][0] != "custom-build").filter_map(
-                    |message| Some(Path::new(message["target"]["src_path"].as_str()?).parent()?.to_owned()),
-                ));
-                messages
-            })?;
+        let messages = self.run(&mut cargo, |output| {
+            let messages: Vec<serde_json::Value> =
+                output.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+            let local = messages
+                .iter()
+                .filter(|message| message["package_id"].as_str().is_some_and(|id| id.starts_with("path+")));
+            dependencies.extend(local.filter(|message| message["target"]["kind"][0] != "custom-build").filter_map(
+                // As events name it. On Windows, cargo spells the same folder in another way.
+                |message| Path::new(message["target"]["src_path"].as_str()?).parent()?.canonicalize().ok(),
+            ));
+            messages
+        })?;
         let mut libraries = messages.iter().rev().filter(|message| {
             message["target"]["kind"].as_array().is_some_and(|kinds| kinds.contains(&"cdylib".into()))
         });
@@ -146,22 +153,39 @@ impl Compiler {
         fs::write(folder.join("moonwire_plugin.h"), moonwire_plugin::C_HEADER)?;
         let name = source.path.file_stem().unwrap_or_default().to_string_lossy();
         let library = folder.join(format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"));
-        let mut cc = Command::new(env::var_os("CC").unwrap_or_else(|| "cc".into()));
-        cc.args(["-shared", "-fPIC", "-O2", "-g", "-Wall", "-I"]).arg(&folder).arg("-I").arg(source.destination());
-        // With `./` before it, a relative path cannot be taken for an option.
-        self.run(
-            cc.arg("-o").arg(&library).args(files.iter().map(|file| Path::new(".").join(file))).arg("-lm"),
-            |_| (),
-        )?;
+        let mut cc = c_compiler::command(files, &[&folder, source.destination()], &library);
+        self.run(&mut cc, |output| {
+            // Microsoft's compiler has its messages here, among the names of the files that it reads and writes.
+            let said: Vec<_> = output.lines().filter(|line| line.contains(": ")).collect();
+            if !said.is_empty() {
+                log::warn!("the C compiler says:\n{}", said.join("\n"));
+            }
+        })?;
         Ok(library)
     }
 }
 
-/// Copies a library into `folder` in one step, so that the runtime never sees part of it.
+/// Copies a library into `folder`, after its PDB if it has one, since the runtime looks for that as it loads.
 fn install(library: &Path, folder: &Path) -> Result<PathBuf> {
-    let destination = folder.join(library.file_name().unwrap_or_default());
-    let mut copy = tempfile::Builder::new().permissions(library.metadata()?.permissions()).tempfile_in(folder)?;
-    copy.write_all(&fs::read(library)?)?;
-    copy.persist(&destination)?;
-    Ok(destination)
+    let symbols = library.with_extension("pdb");
+    if symbols.is_file() {
+        copy_whole(&symbols, folder)?;
+    }
+    copy_whole(library, folder)
+}
+
+/// Copies a file into `folder` in one step, so that the runtime never sees part of it.
+fn copy_whole(file: &Path, folder: &Path) -> Result<PathBuf> {
+    let destination = folder.join(file.file_name().unwrap_or_default());
+    let mut copy = tempfile::Builder::new().permissions(file.metadata()?.permissions()).tempfile_in(folder)?;
+    copy.write_all(&fs::read(file)?)?;
+    let started = Instant::now();
+    loop {
+        match copy.persist(&destination) {
+            Ok(_) => return Ok(destination),
+            Err(refusal) if cfg!(windows) && started.elapsed() < BUSY => copy = refusal.file,
+            Err(refusal) => return Err(refusal.error).context(format!("{} cannot be written", destination.display())),
+        }
+        thread::sleep(BUSY / 100);
+    }
 }

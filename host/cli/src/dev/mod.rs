@@ -1,5 +1,6 @@
 //! `moonwire dev`: runs a project live, and builds its plugin sources on each save.
 
+mod c_compiler;
 mod compile;
 mod rebuild;
 mod sources;

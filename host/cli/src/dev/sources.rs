@@ -45,7 +45,8 @@ fn is_scratch(path: &Path) -> bool {
 /// Whether a file may be part of a source, and is no output and no editor's own file.
 pub fn is_relevant(file: &Path) -> bool {
     let is_output = |folder: &Path| folder.ends_with("target") && folder.with_file_name("Cargo.toml").exists();
-    !is_scratch(file) && !file.ancestors().any(is_output) && !has_extension(file, std::env::consts::DLL_EXTENSION)
+    let is_built = has_extension(file, std::env::consts::DLL_EXTENSION) || has_extension(file, "pdb");
+    !is_scratch(file) && !file.ancestors().any(is_output) && !is_built
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

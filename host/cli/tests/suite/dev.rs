@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use moonwire_testkit::{Folder, edited, library_name, repository, write_crate};
 
@@ -9,6 +10,15 @@ use crate::process::{Running, assert_has, finish, moonwire};
 
 fn original(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
+}
+
+fn shell(line: &str) -> Command {
+    let mut shell = Command::new(if cfg!(windows) { "cmd" } else { "sh" });
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::raw_arg(shell.arg("/c"), line);
+    #[cfg(unix)]
+    shell.args(["-c", line]);
+    shell
 }
 
 fn demo() -> Folder {
@@ -30,9 +40,7 @@ fn the_demo_is_built_run_and_rebuilt() {
     let hint = demo.log.expect("to drop the spare plugin in, run: ");
     demo.out.expect("60 moths");
     assert!(demo.out.seen.iter().all(|line| !line.contains("storm") || line.contains("cp plugins/spare/")));
-    moonwire_testkit::run(
-        std::process::Command::new("sh").arg("-c").arg(hint.split_once("run: ").unwrap().1).current_dir(folder.path()),
-    );
+    moonwire_testkit::run(shell(hint.split_once("run: ").unwrap().1).current_dir(folder.path()));
     demo.out.expect("bounces, storm");
 
     let canvas = original("plugins/canvas.c");

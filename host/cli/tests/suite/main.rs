@@ -5,3 +5,5 @@ mod dev;
 mod live;
 mod process;
 mod run;
+#[cfg(windows)]
+mod windows;

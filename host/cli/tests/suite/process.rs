@@ -5,11 +5,11 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::Instant;
 
-use moonwire_testkit::{PATIENCE, build_folder};
+use moonwire_testkit::{PATIENCE, build_folder, program, with_slashes};
 
 /// The command, started in `folder`.
 pub fn moonwire(folder: &Path, args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_moonwire"));
+    let mut command = program(env!("CARGO_BIN_EXE_moonwire"));
     command.current_dir(folder).args(args).env_remove("MOONWIRE_LOG");
     command.env("CARGO_TARGET_DIR", build_folder()).env("CARGO_NET_OFFLINE", "true");
     command
@@ -18,11 +18,9 @@ pub fn moonwire(folder: &Path, args: &[&str]) -> Command {
 /// Runs it to its end: the exit code, stdout and stderr.
 pub fn finish(command: &mut Command) -> (i32, String, String) {
     let output = command.output().unwrap();
-    (
-        output.status.code().unwrap(),
-        String::from_utf8(output.stdout).unwrap(),
-        String::from_utf8(output.stderr).unwrap(),
-    )
+    // On Windows, Lua's standard streams are in text mode.
+    let text = |bytes| String::from_utf8(bytes).unwrap().replace(if cfg!(windows) { "\r\n" } else { "\n" }, "\n");
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
 /// One stream of a running command.
@@ -57,7 +55,7 @@ impl Lines {
                 )
             });
             self.seen.push(line.clone());
-            if line.contains(part) {
+            if with_slashes(&line).contains(&with_slashes(part)) {
                 return line;
             }
         }
@@ -108,5 +106,5 @@ impl Drop for Running {
 
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "expected {part:?} in {text:?}");
+    assert!(with_slashes(text).contains(&with_slashes(part)), "expected {part:?} in {text:?}");
 }

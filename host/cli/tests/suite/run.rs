@@ -59,7 +59,7 @@ fn a_missing_file_or_folder_is_named() {
     assert_has(&finish(&mut moonwire(folder.path(), &["dev"])).2, "scripts/main.lua: there is no such file");
     let (code, _, log) = run("", &["--plugins", "absent"]);
     assert_eq!(code, 1);
-    assert_has(&log, "absent: No such file");
+    assert_has(&log, if cfg!(windows) { "absent: Path not found" } else { "absent: No such file" });
 }
 
 #[test]
@@ -126,9 +126,22 @@ fn it_goes_on_while_a_coroutine_waits() {
             "main.lua",
             format!("local m = require 'slow' coroutine.wrap(function() print(m.twice(m.twice(1))) {last} end)()"),
         );
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_moonwire"));
-        let output = command.args(["run", "main.lua", "--plugins", "."]).current_dir(folder.path()).output().unwrap();
-        assert_eq!((&*output.stdout, output.status.code()), (&b"4\n"[..], Some(code)));
-        assert_eq!(String::from_utf8_lossy(&output.stderr).contains("main.lua:1: late"), code == 1);
+        let (exit_code, out, log) = finish(&mut moonwire(folder.path(), &["run", "main.lua", "--plugins", "."]));
+        assert_eq!((&*out, exit_code), ("4\n", code));
+        assert_eq!(log.contains("main.lua:1: late"), code == 1);
     }
+}
+
+#[test]
+fn lua_takes_paths_that_are_not_ascii() {
+    let script = "local name = arg[1] .. '.lua'
+        local file = assert(io.open(name, 'w')) file:write('return 7'):close()
+        print(dofile(name), package.searchpath(arg[1], '?.lua'), io.lines(name)())
+        assert(os.rename(name, 'ж' .. name)) assert(not io.open(name))
+        file = assert(io.open('ж' .. name, 'wb')) file:write(string.dump(function() return 8 end)):close()
+        print(dofile('ж' .. name), os.remove('ж' .. name))";
+    let (folder, expected) = (Folder::new(), "7\t月é.lua\treturn 7\n8\ttrue\n");
+    folder.write("日.lua", format!("assert(io.open('日.lua')):close() {script}"));
+    let outcome = finish(&mut moonwire(folder.path(), &["run", "日.lua", "--", "月é"]));
+    assert_eq!(outcome, (0, expected.to_owned(), String::new()));
 }

@@ -120,7 +120,10 @@ impl Folder {
     fn new() -> io::Result<Self> {
         let temporary = env::temp_dir();
         sweep(&temporary);
-        remove_at_exit();
+        // Windows would refuse, and in a DLL it runs the callback after killing threads that may hold `COPIES`.
+        if !cfg!(windows) {
+            remove_at_exit();
+        }
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -170,6 +173,9 @@ fn sweep(temporary: &Path) {
             && lock.try_lock().is_ok()
         {
             _ = remove(&folder);
+            // On NFS and on older Windows, a deleted file keeps its folder until it is closed.
+            drop(lock);
+            _ = fs::remove_dir(&folder);
         }
     }
 }

@@ -11,7 +11,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 use std::{fs, io};
 
-use libloading::Library;
 use moonwire_plugin::abi::mw_entry;
 use object::{Architecture, Object, ObjectKind, ObjectSegment};
 use rustc_hash::FxHashMap;
@@ -121,6 +120,10 @@ fn check(content: &[u8]) -> Result<bool, String> {
     {
         return Err("it is not a whole library (a segment lies past the end of the file)".to_owned());
     }
+    #[cfg(windows)]
+    if !super::windows::has_its_end(content) {
+        return Err("it is not a whole library (its end is missing)".to_owned());
+    }
     // Mach-O puts an underscore before C names.
     let is_entry = |name: &[u8]| name.strip_prefix(b"_").unwrap_or(name) == ENTRY_POINT.as_bytes();
     Ok(file.exports().map_err(broken)?.flatten().any(|export| export.name().name().is_some_and(is_entry)))
@@ -131,12 +134,16 @@ fn map_copy(content: &[u8], original: &Path) -> Result<Arc<Module>, String> {
     let keys = super::unix::ThreadKeys::reserve(content)?;
     #[cfg(unix)]
     let furnish = |copy: &Path| super::unix::link_neighbours(content, original, copy);
-    #[cfg(not(unix))]
-    let furnish = |_: &Path| Ok(());
+    #[cfg(windows)]
+    let furnish = |copy: &Path| super::windows::furnish(content, original, copy);
     let mut copy = PrivateCopy::new(original.file_name().unwrap_or_default(), content, furnish)
         .map_err(|error| format!("no private copy of it could be made: {error}"))?;
     let path = copy.path().to_owned();
     let refused = |error: libloading::Error| {
+        #[cfg(windows)]
+        if let Some(name) = super::windows::missing_import(&path) {
+            return format!("it needs {name}, which is neither beside it nor on PATH");
+        }
         let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
         format!("the system refused it: {}", cause.replace(&format!("{}: ", path.display()), ""))
     };
@@ -144,10 +151,10 @@ fn map_copy(content: &[u8], original: &Path) -> Result<Arc<Module>, String> {
     unsafe {
         // Bound at once, so that a missing symbol refuses the file instead of ending the process at its first call.
         #[cfg(unix)]
-        let library =
-            libloading::os::unix::Library::open(Some(&path), libloading::os::unix::RTLD_NOW).map(Library::from);
-        #[cfg(not(unix))]
-        let library = Library::new(&path);
+        let library = libloading::os::unix::Library::open(Some(&path), libloading::os::unix::RTLD_NOW)
+            .map(libloading::Library::from);
+        #[cfg(windows)]
+        let library = super::windows::open(&path);
         let library = std::mem::ManuallyDrop::new(library.map_err(refused)?);
         // It has run code and stays mapped, even if its descriptors are refused.
         copy.keep();

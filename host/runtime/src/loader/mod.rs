@@ -4,3 +4,5 @@ pub mod copies;
 pub mod library;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;

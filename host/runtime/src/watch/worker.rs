@@ -29,6 +29,12 @@ enum Subject {
     MissingPlugin(PathBuf),
 }
 
+/// On Windows a linker or a copy keeps readers out until it is done, and no event need tell when that is.
+fn is_held_by_writer(path: &Path) -> bool {
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+    cfg!(windows) && std::fs::File::open(path).is_err_and(|error| error.raw_os_error() == Some(ERROR_SHARING_VIOLATION))
+}
+
 pub struct Worker {
     folders: Folders,
     /// The scripts that each resolved path is. A script is there too for each symbolic link on the way to it.
@@ -86,6 +92,9 @@ impl Worker {
             }
             for subject in ready {
                 match subject {
+                    Subject::Script(ref path) | Subject::Plugin(ref path) if is_held_by_writer(path) => {
+                        self.unread.insert(subject, now + QUIET);
+                    }
                     Subject::Script(path) => {
                         self.track(&path);
                         self.saves.read(&path);

@@ -7,7 +7,11 @@ use crate::rig::{Rig, assert_has};
 pub const ENGINE: &str = include_str!("../fixtures/engine.rs");
 
 fn rig() -> Rig {
-    let rig = Rig::with_plugins(&[("engine", &rust_plugin(ENGINE))]);
+    rig_with(&rust_plugin(ENGINE))
+}
+
+fn rig_with(library: &[u8]) -> Rig {
+    let rig = Rig::with_plugins(&[("engine", library)]);
     rig.run("engine = require 'acme.engine'");
     rig
 }
@@ -59,7 +63,8 @@ fn kept_objects_outlive_a_restart_and_kept_functions_go_stale() {
 #[test]
 fn every_object_is_dropped_once_as_the_runtime_closes() {
     // The count is the library's, for this thread.
-    let (witness, rig) = (rig(), rig());
+    let library = rust_plugin(ENGINE);
+    let (witness, rig) = (rig_with(&library), rig_with(&library));
     let before: i32 = witness.eval("return engine.drops()");
     rig.run(
         "engine.share(engine.Node(1)) engine.share(engine.shared(1)) engine.spawn(2) loose = engine.Node(3)

@@ -2,7 +2,7 @@
 
 use moonwire_testkit::{c_plugin, edited, rust_plugin};
 
-use crate::rig::{Rig, assert_has, plugin_file};
+use crate::rig::{Rig, assert_has};
 use crate::swaps::{SMALL, small, swap};
 
 const KEEPER: &str = r#"
@@ -156,7 +156,7 @@ fn the_builds_output_is_neither_mapped_nor_open() {
     let mut open = std::fs::read_dir("/proc/self/fd").unwrap().flatten().flat_map(|fd| fd.path().read_link());
     assert!(!open.any(|file| file.ends_with(&name)));
     // Had it been mapped, this would be SIGBUS.
-    rig.folder.write(plugin_file("unmapped"), "");
+    rig.folder.write(crate::rig::plugin_file("unmapped"), "");
     assert_eq!(rig.eval::<i32>("return require('small').version()"), 71);
 }
 

@@ -17,3 +17,5 @@ mod sharing;
 mod swaps;
 mod threads;
 mod watching;
+#[cfg(windows)]
+mod windows;

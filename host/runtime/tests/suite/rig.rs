@@ -3,7 +3,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use moonwire::{Builder, Event, Report, Results, Runtime, Watch};
-use moonwire_testkit::{Folder, PATIENCE, library_name};
+use moonwire_testkit::{Folder, PATIENCE, library_name, with_slashes};
 
 /// A runtime whose script root is a temporary folder, with the drop folder `plugins` in it.
 pub struct Rig {
@@ -113,7 +113,7 @@ pub fn plugin_file(name: &str) -> String {
 
 #[track_caller]
 pub fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "expected {part:?} in {text:?}");
+    assert!(with_slashes(text).contains(&with_slashes(part)), "expected {part:?} in {text:?}");
 }
 
 /// `usual`, or far fewer on the build that collects at every chance.

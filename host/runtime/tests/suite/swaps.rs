@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use moonwire_testkit::{all_edited, c_plugin, edited, rust_plugin};
+use moonwire_testkit::{all_edited, c_plugin, edited, library_name, rust_plugin};
 
 use crate::rig::{Rig, assert_has, plugin_file};
 
@@ -86,7 +86,12 @@ fn an_opaque_field_blocks_a_swap_only_while_one_is_live() {
 fn a_broken_file_is_refused_with_the_reason() {
     let (whole, rig) = (small(2), Rig::with_plugins(&[("small", &small(1))]));
     let mut foreign = whole.clone();
-    foreign[18] ^= 0x3E ^ 0xB7;
+    if cfg!(windows) {
+        let machine = usize::from(u16::from_le_bytes([whole[60], whole[61]])) + 4;
+        foreign[machine + 1] ^= 0x86 ^ 0xAA;
+    } else {
+        foreign[18] ^= 0x3E ^ 0xB7;
+    }
     let cut = (0..whole.len()).step_by(1024).map(|len| (whole[..len].to_vec(), "it is not a whole library"));
     let variant = |old, new| c_plugin(&edited(SMALL, old, new));
     let others = [
@@ -95,6 +100,8 @@ fn a_broken_file_is_refused_with_the_reason() {
         (variant("return &MODULE", "MODULE.abi.major = 2; return &MODULE"), "it needs ABI 2.0 and this host has 1.0"),
         (variant("return &MODULE", "return MODULE.name ? 0 : &MODULE"), "its entry point refused to start"),
         (variant("moonwire_plugin_entry", "other"), "it does not export `moonwire_plugin_entry`"),
+        // A DLL with an undefined symbol does not link.
+        #[cfg(unix)]
         (variant("results[0].i = 1", "int absent(void); results[0].i = absent()"), "undefined symbol: absent"),
         (variant("\"i32\"};", "\"int\"};"), "`version`: the type `int` is not described"),
         (variant(".offset = 0", ".offset = 2"), "`Box`: the field `x` lies outside it"),
@@ -109,7 +116,7 @@ fn a_broken_file_is_refused_with_the_reason() {
     for (library, reason) in cut.chain(others) {
         let message = swap(&rig, "small", &library).unwrap_err();
         assert_has(&message, reason);
-        assert_has(&message, "libsmall");
+        assert_has(&message, &library_name("small"));
         assert_eq!(rig.eval::<i32>("return require('small').version()"), 1);
     }
     assert!(rig.eval::<bool>(&format!(
@@ -124,8 +131,8 @@ fn a_broken_file_is_refused_with_the_reason() {
 fn two_files_cannot_claim_one_module() {
     let rig = Rig::with_plugins(&[("first", &small(1)), ("second", &small(2)), ("helper", &c_plugin("int helper;"))]);
     let [Ok(_), Err(message)] = &rig.take_outcomes()[..] else { panic!("one loads, and one is refused") };
-    assert_has(message, "libfirst");
-    assert_has(message, "libsecond");
+    assert_has(message, &library_name("first"));
+    assert_has(message, &library_name("second"));
     assert_eq!(rig.eval::<i32>("return require('small').version()"), 1);
 }
 
@@ -223,7 +230,7 @@ fn a_plugin_finds_the_libraries_around_its_file() {
         "small.c",
         edited(SMALL, "results[0].i = 1", "int near(void), far(void); results[0].i = near() + far()"),
     );
-    let mut cc = std::process::Command::new("cc");
+    let mut cc = moonwire_testkit::cc();
     cc.args(["-shared", "-fPIC", "-o", &plugin_file("small"), "-I"])
         .arg(moonwire_testkit::repository().join("plugin-abi/include"))
         .arg(source);

@@ -57,6 +57,7 @@ fn saves_in_place_and_by_rename() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux tells when a writer closes a file")]
 fn a_file_is_not_read_while_its_writer_has_it_open() {
     let rig = Rig::watching();
     rig.load("g", &globals(0).concat());

@@ -6,12 +6,11 @@ mod migration;
 mod plugins;
 mod threads;
 
-use std::process::Command;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicUsize};
 
 use moonwire_plugin::abi::mw_entry;
-use moonwire_testkit::{Folder, c_plugin, edited, library_name, repository, run};
+use moonwire_testkit::{Folder, c_plugin, cc, edited, library_name, repository, run};
 
 use crate::engine::run_cases;
 use crate::rig::{Rig, assert_has, plugin_file};

@@ -41,10 +41,10 @@ fn a_plugin_that_lays_a_shared_type_out_differently_is_held() {
 fn plugins_that_are_linked_together_are_registered() {
     let folder = Folder::new();
     let (source, library) = (folder.write("peer.c", format!("{PRELUDE}\n{PEER}")), folder.join(library_name("both")));
-    let mut link = Command::new("cc");
+    let mut link = cc();
     for (name, define) in [("geometry", "-DOWNS_VEC2"), ("physics", "-UOWNS_VEC2")] {
         let object = folder.join(format!("{name}.o"));
-        run(Command::new("cc")
+        run(cc()
             .args(["-std=c99", "-Wall", "-Werror", "-fPIC", "-c", define])
             .arg(format!("-Dmoonwire_plugin_entry={name}_entry"))
             .arg("-I")
