@@ -22,9 +22,7 @@ typedef struct Canvas {
   char cells[MAX_HEIGHT][MAX_WIDTH];
 } Canvas;
 
-static mw_status fail(const mw_call *call, const char *message) {
-  return call->host->fail(message, strlen(message));
-}
+static mw_status fail(const mw_call *call, const char *message) { return call->host->fail(message, strlen(message)); }
 
 // The host has checked each argument against the descriptors below, and owns the memory of the result.
 static mw_status canvas_new(const mw_call *call, const mw_slot *args, mw_slot *results) {

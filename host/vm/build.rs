@@ -68,6 +68,7 @@ fn compile(patched: &Path) -> Result<()> {
         .warnings(false)
         .define("LUA_COMPAT_5_3", None);
     match env::var("CARGO_CFG_TARGET_OS")?.as_str() {
+        "windows" if env::var_os("CARGO_FEATURE_EXPORT").is_some() => build.define("LUA_BUILD_AS_DLL", None),
         "windows" => &mut build,
         "macos" => build.define("LUA_USE_MACOSX", None),
         "ios" => build.define("LUA_USE_IOS", None),

@@ -155,7 +155,7 @@ typedef struct mw_call {
 // A Lua value. One in an argument, of a thunk or of one of the host's functions, is lent for the call. One in a result
 // is given to whoever gets the result.
 // `mw_host.retain` gives one that lasts. It goes stale when the scripts restart, unless it is an object.
-// Thread: the one that owns its runtime.
+// Thread: the one that owns its runtime. A kept one that is used on another, or after its release, gives an error.
 typedef const struct mw_referent *mw_ref;
 
 // One argument or result. Its type and its `MW_PARAM_*` bits say which member is in use.

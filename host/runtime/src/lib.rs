@@ -14,6 +14,8 @@ mod error;
 mod loader;
 mod model;
 mod plugins;
+#[doc(hidden)]
+pub mod raw;
 mod report;
 mod runtime;
 mod scripts;

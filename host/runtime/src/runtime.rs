@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::Select;
 use moonwire_plugin::Host;
-use moonwire_plugin::abi::mw_entry;
+use moonwire_plugin::abi::{mw_entry, mw_module, mw_runtime};
 use moonwire_vm::ScriptError;
 
 use crate::core::{Core, Listener, no_function};
@@ -88,6 +88,13 @@ impl Builder {
         self
     }
 
+    /// Has each [`Runtime::pump`] collect garbage for about so long, so that the collector rarely runs within a frame.
+    /// It still does if a frame doubles the heap, or if the budget cannot keep up.
+    pub fn collection_budget(mut self, budget: Duration) -> Self {
+        self.settings.collection_budget = Some(budget);
+        self
+    }
+
     /// Calls `listener` on the owning thread for each reload, refusal and restart.
     pub fn on_event(mut self, listener: impl Fn(&Event) + 'static) -> Self {
         self.listener = Some(Box::new(listener));
@@ -111,7 +118,7 @@ impl Builder {
 
 /// A Lua state with its plugins. It belongs to the thread that built it; a process may have any number.
 pub struct Runtime {
-    core: Rc<Core>,
+    pub(crate) core: Rc<Core>,
 }
 
 impl Runtime {
@@ -161,6 +168,23 @@ impl Runtime {
         self.core.commit_plugin(module, None, Instant::now()).map(drop).map_err(Error::Refused)
     }
 
+    /// The same for descriptors that the engine has built. They are copied.
+    ///
+    /// # Safety
+    /// They keep to `moonwire_plugin.h`, and their thunks and data outlive the runtime.
+    pub unsafe fn register_module(&self, module: *const mw_module) -> Result<(), Error> {
+        // SAFETY: by the contract.
+        self.core
+            .commit_plugin(unsafe { descriptors::read_module(module) }, None, Instant::now())
+            .map(drop)
+            .map_err(Error::Refused)
+    }
+
+    /// Its number in the C ABI.
+    pub fn id(&self) -> mw_runtime {
+        self.core.registry.port.caller.runtime
+    }
+
     /// Reloads a Lua module or a plugin now, on this thread.
     pub fn reload(&self, name: &str) -> Result<Report, Error> {
         self.core.reload(name).map_err(Error::Refused)
@@ -172,6 +196,9 @@ impl Runtime {
     #[inline]
     pub fn pump(&self) {
         self.core.pump();
+        if let Some(budget) = self.core.settings.collection_budget {
+            self.core.session().iter().for_each(|session| session.vm.collect_for(budget));
+        }
     }
 
     /// Sleeps until [`Self::pump`] has something to do, or for `timeout`. Returns whether it has.
@@ -205,7 +232,7 @@ impl Runtime {
     /// What plugins get: any thread can post work through it, and call icalls.
     pub fn host(&self) -> Host {
         // SAFETY: it is the host's table.
-        unsafe { Host::new(&HOST, self.core.registry.port.caller.runtime) }
+        unsafe { Host::new(&HOST, self.id()) }
     }
 
     /// The bytes that Lua holds from the system.

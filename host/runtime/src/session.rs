@@ -21,6 +21,13 @@ pub trait Controls {
     fn request_quit(&self, code: u8);
 }
 
+/// A function that the engine has written against Lua's own API: a global, or a module's loader.
+pub struct CFunction {
+    pub name: String,
+    pub code: mlua::lua_CFunction,
+    pub is_module: bool,
+}
+
 pub struct Session {
     pub scripts: Rc<Scripts>,
     pub dispatch: Rc<Dispatch>,
@@ -91,6 +98,13 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    pub fn add_c_function(&self, CFunction { name, code, is_module }: &CFunction) -> mlua::Result<()> {
+        let lua = self.vm.lua();
+        let holder = if *is_module { lua.named_registry_value("_PRELOAD")? } else { lua.globals() };
+        // SAFETY: whoever made the `CFunction` vouches for it.
+        holder.raw_set(&**name, unsafe { lua.create_c_function(*code) }?)
     }
 
     pub fn require(&self, module: &str) -> Result<Value, ScriptError> {

@@ -31,5 +31,6 @@ pub struct Settings {
     pub arguments: Option<Vec<Vec<u8>>>,
     pub watch: Watch,
     pub without_reload: bool,
+    pub collection_budget: Option<Duration>,
     pub memory_limit: Option<usize>,
 }

@@ -138,10 +138,18 @@ int mw_return(lua_State *L, int outcome, int wanted) {
   return count;
 }
 
-/* The message handlers of 'mw_pcall'. */
+/* The message handlers of 'mw_pcall'. The first leaves the traceback in the registry, under the address of
+ * 'mw_offsets'. */
 int mw_keeperror(lua_State *L) {
-  (void)L;
+  luaL_traceback(L, L, NULL, 1);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, mw_offsets);
   return 1;
+}
+
+const TValue *mw_lasttraceback(lua_State *L) {
+  TValue key;
+  setpvalue(&key, (void *)mw_offsets);
+  return luaH_get(hvalue(&G(L)->l_registry), &key);
 }
 
 int mw_traceback(lua_State *L) {
@@ -155,6 +163,27 @@ int mw_traceback(lua_State *L) {
 /* Frees what can be freed without running finalizers or moving the stack, after an allocation has failed. */
 void mw_emergency(lua_State *L) {
   if (!G(L)->gcstopem) luaC_fullgc(L, 1);
+}
+
+/* Does some microseconds of a collection, if one is running or the heap has grown by half. Returns whether more is
+ * left. */
+int mw_collectstep(lua_State *L) {
+  global_State *g = G(L);
+  const lu_byte stepsize = g->gcstepsize;
+  const int is_due = g->gcstate != GCSpause || gettotalbytes(g) > g->GCestimate + g->GCestimate / 2;
+  if (!gcrunning(g) || isdecGCmodegen(g) || !is_due) return 0;
+  g->gcstepsize = 8;
+  luaE_setdebt(g, 0);
+  luaC_step(L);
+  g->gcstepsize = stepsize;
+  return g->gcstate != GCSpause;
+}
+
+/* Holds the collector back until the heap has doubled, unless the steps above have fallen far behind. */
+void mw_postponecollection(lua_State *L) {
+  global_State *g = G(L);
+  const lu_mem credit = g->GCestimate + (1U << 20U);
+  if (gcrunning(g) && !isdecGCmodegen(g) && gettotalbytes(g) < 3 * credit) luaE_setdebt(g, -(l_mem)credit);
 }
 
 /* Has the collector call the __gc of a native value. */

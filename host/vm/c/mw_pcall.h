@@ -89,3 +89,31 @@ int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror) {
   if (l_likely(frame != NULL)) return mw_protect(L, frame, savestack(L, handler));
   return luaD_pcall(L, mw_ordinarycall, (void *)(size_t)nresults, savestack(L, handler + 1), savestack(L, handler));
 }
+
+typedef struct mw_Batch {
+  int (*step)(void *context);
+  void *context;
+  int nresults;
+} mw_Batch;
+
+static void mw_runbatch(lua_State *L, void *data) {
+  const mw_Batch batch = *(const mw_Batch *)data;
+  while (batch.step(batch.context)) {
+    CallInfo *frame = mw_enter(L, restorestack(L, L->errfunc) + 1, batch.nresults);
+    if (l_likely(frame != NULL)) {
+      L->ci = frame;
+      L->nCcalls += nyci;
+      luaV_execute(L, frame);
+      L->nCcalls -= nyci;
+    } else {
+      mw_ordinarycall(L, (void *)(size_t)batch.nresults);
+    }
+  }
+}
+
+/* As 'mw_pcall', for as long as 'step' takes the last results and puts another function and its arguments there. */
+int mw_pbatch(lua_State *L, StkId handler, int nresults, int (*step)(void *context), void *context) {
+  mw_Batch batch = {step, context, nresults};
+  setfvalue(s2v(handler), mw_traceback);
+  return luaD_pcall(L, mw_runbatch, &batch, savestack(L, handler + 1), savestack(L, handler));
+}

@@ -1,7 +1,7 @@
 //! The one protected call into Lua. It runs on the running coroutine, so that Lua's limit on nested C calls holds.
 
 use std::cell::{Cell, RefCell};
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 use std::rc::Rc;
 use std::slice;
@@ -126,6 +126,12 @@ impl Pusher<'_> {
         self.slots.next().expect("no more arguments than announced")
     }
 
+    /// Has `fill` write each slot that is left.
+    #[inline(always)]
+    pub fn fill(&mut self, mut fill: impl FnMut(usize, &mut Slot)) {
+        self.slots.by_ref().enumerate().for_each(|(index, slot)| fill(index, slot));
+    }
+
     /// Puts a string into the next slot.
     #[inline]
     pub fn push_string(&mut self, bytes: &[u8]) {
@@ -163,6 +169,60 @@ impl Callee {
     #[cold]
     fn absence(&self) -> Box<ScriptError> {
         self.held.borrow().as_ref().err().cloned().map_or_else(ScriptError::no_memory, Box::new)
+    }
+
+    /// The function, until this is next set.
+    #[inline(always)]
+    pub fn function(&self) -> Result<Anchored, Box<ScriptError>> {
+        self.ready.get().map(|(_, function)| function).ok_or_else(|| self.absence())
+    }
+
+    /// Makes `count` calls under one protected call, and counts those that have succeeded in `done`. `push` pushes a
+    /// call's arguments, for which there is room, and `read` gets its results. Neither may run Lua code.
+    #[inline(always)]
+    pub fn call_each(
+        &self,
+        (count, done): (usize, &mut usize),
+        (args, results): (usize, usize),
+        mut push: impl FnMut(Thread, usize) -> Result<(), Box<ScriptError>>,
+        mut read: impl FnMut(&[Slot], usize) -> Result<(), Box<ScriptError>>,
+    ) -> Result<(), Box<ScriptError>> {
+        unsafe extern "C" fn trampoline<F: FnMut() -> bool>(step: *mut c_void) -> c_int {
+            // SAFETY: it is the closure below.
+            unsafe { (*step.cast::<F>())() }.into()
+        }
+        fn trampoline_of<F: FnMut() -> bool>(_: &F) -> unsafe extern "C" fn(*mut c_void) -> c_int {
+            trampoline::<F>
+        }
+        let Some((hooks, _)) = self.ready.get() else { return Err(self.absence()) };
+        // SAFETY: as in `call`. Each step finds the last results above the spare slot, and replaces them.
+        unsafe {
+            let thread = Thread(hooks.as_ref().running);
+            thread.reserve(2).then_some(()).ok_or_else(ScriptError::no_memory)?;
+            let (base, spare) = (thread.height(), &raw mut thread.push().0);
+            let (above, mut has_called, mut failure) = (thread.height(), false, None);
+            let mut next = move |done: &mut usize| {
+                if std::mem::replace(&mut has_called, true) {
+                    read(slice::from_raw_parts(thread.at(above, 0), results), *done)?;
+                    *done += 1;
+                }
+                thread.pop_to(above);
+                if *done < count {
+                    thread.reserve(2 + args.max(results)).then_some(()).ok_or_else(ScriptError::no_memory)?;
+                    thread.push().set_anchored(self.function()?);
+                    push(thread, *done)?;
+                }
+                Ok(*done < count)
+            };
+            let mut step = || next(done).map_err(|error| failure = Some(error)).unwrap_or(false);
+            if sys::mw_pbatch(thread.0, spare, results as c_int, trampoline_of(&step), (&raw mut step).cast())
+                != ffi::LUA_OK
+            {
+                failure = Some(ScriptError::from_slot(thread.at(above, 0)));
+            }
+            thread.pop_to(base);
+            failure.map_or(Ok(()), Err)
+        }
     }
 
     /// Calls the function with the `args` values that `push` pushes, and lends its first `results` results to `read`.

@@ -138,6 +138,12 @@ impl Slot {
         self.set(sys::FLOAT, Payload { float });
     }
 
+    /// Stores an integer, or the float with its bits, with no branch.
+    #[inline(always)]
+    pub fn set_number(&mut self, bits: i64, is_float: bool) {
+        self.set(sys::INTEGER + u8::from(is_float) * (sys::FLOAT - sys::INTEGER), Payload { integer: bits });
+    }
+
     /// Stores a light userdata.
     #[inline(always)]
     pub fn set_pointer(&mut self, object: *mut c_void) {

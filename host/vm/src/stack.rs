@@ -45,6 +45,13 @@ impl Thread {
         unsafe { ((*self.0).frame.addr(), sys::mw_markframe(self.0) != 0) }
     }
 
+    /// Where the last error under [`Self::call`] was raised.
+    pub fn last_traceback(self) -> String {
+        // SAFETY: the thread is running, and the registry holds the value.
+        let traceback = unsafe { &*sys::mw_lasttraceback(self.0).cast::<Slot>() }.string();
+        traceback.map(|text| String::from_utf8_lossy(text.bytes()).into_owned()).unwrap_or_default()
+    }
+
     /// Where the next value will be pushed.
     #[inline(always)]
     pub fn height(self) -> Height {

@@ -6,6 +6,7 @@ use std::ffi::CString;
 use std::mem::{self, ManuallyDrop};
 use std::ptr::{self, NonNull};
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use mlua::ffi::{self, lua_State};
 use mlua::{Function, IntoLua, LightUserData, Lua};
@@ -123,6 +124,16 @@ impl Vm {
     pub fn is_in_native_call(&self) -> bool {
         // SAFETY: the state is alive.
         unsafe { sys::mw_isinicall(self.main_thread()) != 0 }
+    }
+
+    /// Collects garbage for about so long, and then holds the collector back, in the hope of another such call.
+    pub fn collect_for(&self, budget: Duration) {
+        let started = Instant::now();
+        // SAFETY: the state is alive, and Lua protects the finalizers that it runs.
+        unsafe {
+            while sys::mw_collectstep((*self.hooks).running) != 0 && started.elapsed() < budget {}
+            sys::mw_postponecollection((*self.hooks).running);
+        }
     }
 
     /// For native code that is called with no thread.

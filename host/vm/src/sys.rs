@@ -194,6 +194,16 @@ pub fn assert_layouts() {
 unsafe extern "C" {
     safe static mw_offsets: [usize; OFFSETS.len()];
     pub fn mw_isbusy(main: *mut State) -> c_int;
+    pub fn mw_pbatch(
+        state: *mut State,
+        handler: *mut TValue,
+        results: c_int,
+        step: unsafe extern "C" fn(*mut c_void) -> c_int,
+        context: *mut c_void,
+    ) -> c_int;
+    pub fn mw_lasttraceback(state: *mut State) -> *const TValue;
+    pub fn mw_collectstep(state: *mut State) -> c_int;
+    pub fn mw_postponecollection(state: *mut State);
     pub fn mw_markframe(state: *mut State) -> c_int;
     pub fn mw_isinicall(main: *mut State) -> c_int;
     pub fn mw_eachnative(state: *mut State, visit: unsafe extern "C" fn(*mut c_void, *mut Udata), context: *mut c_void);

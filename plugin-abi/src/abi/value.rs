@@ -8,7 +8,7 @@ pub struct mw_referent;
 /// A Lua value. One in an argument, of a thunk or of one of the host's functions, is lent for the call. One in a result
 /// is given to whoever gets the result.
 /// `mw_host.retain` gives one that lasts. It goes stale when the scripts restart, unless it is an object.
-/// Thread: the one that owns its runtime.
+/// Thread: the one that owns its runtime. A kept one that is used on another, or after its release, gives an error.
 pub type mw_ref = *const mw_referent;
 
 /// Bytes, or items, by pointer and count. Bytes may contain NUL.

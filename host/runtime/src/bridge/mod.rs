@@ -21,7 +21,7 @@ mod instance;
 mod invoke;
 mod members;
 mod migrate;
-mod mismatch;
+pub mod mismatch;
 mod namespaces;
 mod overloads;
 mod passage;

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use moonwire_plugin::abi::*;
 use moonwire_vm::{Native, Slot};
@@ -16,6 +17,11 @@ use crate::plugins::memory::Block;
 
 const STALE: &str = "the Lua value is stale: the scripts have restarted or closed since it was kept";
 
+thread_local! {
+    /// The `mw_ref` of a kept reference is an odd number that the process uses once, so a wrong one is noticed.
+    static KEPT: RefCell<FxHashMap<usize, *const Kept>> = RefCell::default();
+}
+
 #[repr(C)]
 pub struct Reference {
     value: Cell<Slot>,
@@ -27,6 +33,7 @@ pub struct Reference {
 #[repr(C)]
 struct Kept {
     reference: Reference,
+    number: usize,
     count: Cell<usize>,
     /// Whether releasing it destroys its object.
     is_owner: bool,
@@ -55,16 +62,18 @@ impl Reference {
     }
 
     /// # Safety
-    /// `raw` is one that the host has lent or given, which has not ended, and this is its thread.
+    /// If `raw` was lent, its call is running. If it is kept, the result is not used after its release.
     #[inline(always)]
     pub unsafe fn from_raw<'a>(raw: mw_ref) -> Result<&'a Self, String> {
-        // SAFETY: by the contract.
-        unsafe { raw.cast::<Self>().as_ref() }.ok_or_else(|| "the reference is null".to_owned())
+        let kept =
+            || KEPT.try_with(|kept| kept.borrow().get(&raw.addr()).copied()).ok().flatten().unwrap_or_default().cast();
+        // SAFETY: by the contract, and a kept one leaves the map before it is freed.
+        let found = unsafe { if raw.addr() % 2 == 1 { kept() } else { raw.cast::<Self>() }.as_ref() };
+        found.ok_or_else(|| "the reference is null or released, or belongs to another thread".to_owned())
     }
 
-    #[inline(always)]
-    pub fn as_raw(&self) -> mw_ref {
-        ptr::from_ref(self).cast()
+    fn as_raw(&self) -> mw_ref {
+        self.kept().map_or(ptr::from_ref(self).cast(), |kept| ptr::without_provenance(kept.number))
     }
 
     /// Its realm and a copy of its value, unless it is stale.
@@ -121,8 +130,9 @@ impl Reference {
             realm.kept.borrow_mut().remove(&ptr::from_ref(kept).cast());
             realm.anchor(kept, &Slot::NIL);
         }
+        let boxed = KEPT.try_with(|all| all.borrow_mut().remove(&raw.addr())).ok().flatten();
         // SAFETY: `Kept::new` boxed it, and this was its last count.
-        drop(unsafe { Box::from_raw(raw.cast::<Kept>().cast_mut()) });
+        drop(boxed.map(|kept| unsafe { Box::from_raw(kept.cast_mut()) }));
     }
 
     /// The header stays in place until the scripts restart.
@@ -215,7 +225,18 @@ impl Kept {
     /// A stale one, which lives until it is released.
     fn new(is_owner: bool) -> &'static Self {
         let reference = Reference { value: Cell::new(Slot::NIL), realm: Cell::new(ptr::null()), is_kept: true };
-        Box::leak(Box::new(Self { reference, count: Cell::new(1), is_owner, orphan: RefCell::new(None) }))
+        static NUMBERS: AtomicUsize = AtomicUsize::new(1);
+        let number = NUMBERS.fetch_add(2, Ordering::Relaxed);
+        let kept = Box::into_raw(Box::new(Self {
+            reference,
+            number,
+            count: Cell::new(1),
+            is_owner,
+            orphan: RefCell::new(None),
+        }));
+        _ = KEPT.try_with(|all| all.borrow_mut().insert(number, kept));
+        // SAFETY: it was just boxed.
+        unsafe { &*kept }
     }
 
     /// Returns false if memory is out.

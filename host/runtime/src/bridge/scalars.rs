@@ -40,6 +40,27 @@ pub unsafe fn take(shape: Shape, passage: &Passage, value: &Slot, slot: *mut mw_
     Some(())
 }
 
+/// As [`take`], for a shape that is not a constant. Two tests are faster than a jump table.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub unsafe fn take_number_first(passage: &Passage, value: &Slot, slot: *mut mw_slot) -> Option<()> {
+    #[inline(never)]
+    unsafe fn take_any(passage: &Passage, value: &Slot, slot: *mut mw_slot) -> Option<()> {
+        // SAFETY: by the contract.
+        unsafe { take(passage.shape, passage, value, slot) }
+    }
+    // SAFETY: by the contract.
+    unsafe {
+        match (passage.shape, value.integer(), value.float()) {
+            (INTEGER, Some(_), _) => take(INTEGER, passage, value, slot),
+            (FLOAT, _, Some(_)) => take(FLOAT, passage, value, slot),
+            _ => take_any(passage, value, slot),
+        }
+    }
+}
+
 /// Stores the slot's value. `None` if the shape is no scalar's.
 ///
 /// # Safety

@@ -21,7 +21,7 @@ use crate::report::{Event, Report};
 use crate::scripts::Observer;
 use crate::scripts::edit::Edit;
 use crate::services::{HOST, owners};
-use crate::session::{Controls, Session};
+use crate::session::{CFunction, Controls, Session};
 use crate::settings::Settings;
 use crate::site::Target;
 use crate::watch::{Job, Watcher};
@@ -43,6 +43,7 @@ pub struct Core {
     is_retry_due: Cell<bool>,
     /// The files that a restart runs again.
     pub main_files: RefCell<Vec<PathBuf>>,
+    pub c_functions: RefCell<Vec<CFunction>>,
     is_committing: Cell<bool>,
     wants_restart: Cell<bool>,
     /// Sites are resolved at its end: a look-up would load a main file that is running.
@@ -57,7 +58,7 @@ impl Core {
         watcher: Option<Rc<Watcher>>,
     ) -> Result<Rc<Self>, ScriptError> {
         let (sites, session, main_files, is_committing, wants_restart, exit_code) = Default::default();
-        let (survivors, held, is_retry_due, is_restarting) = Default::default();
+        let (survivors, held, is_retry_due, is_restarting, c_functions) = Default::default();
         let (settings, registry) = (Rc::new(settings), Registry::new(&HOST));
         let core = Rc::new_cyclic(|this| Self {
             this: this.clone(),
@@ -71,6 +72,7 @@ impl Core {
             held,
             is_retry_due,
             main_files,
+            c_functions,
             is_committing,
             wants_restart,
             is_restarting,
@@ -90,6 +92,7 @@ impl Core {
     fn start_session(&self) -> Result<(), ScriptError> {
         let observer = self.watcher.clone().map(|watcher| watcher as Rc<dyn Observer>);
         let session = Session::start(&self.settings, &self.registry.port.caller, observer, self.this.clone())?;
+        self.c_functions.borrow().iter().try_for_each(|function| session.add_c_function(function))?;
         owners::add(&session.dispatch);
         session.bind(&Vec::from_iter(self.registry.port.catalog.snapshot().values().cloned()))?;
         self.survivors.take().adopt(&session.dispatch.realm);

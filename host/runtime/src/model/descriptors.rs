@@ -21,15 +21,24 @@ const MAX_ENTRIES: usize = 1 << 20;
 /// # Safety
 /// `entry` keeps to `moonwire_plugin.h`, and its library is never unloaded.
 pub unsafe fn read(entry: mw_entry, host: &'static mw_host) -> Result<Arc<Module>> {
-    // SAFETY: by the contract. Every version of `mw_module` starts with its ABI version.
-    let (raw, abi) = unsafe {
+    // SAFETY: by the contract.
+    unsafe {
         let no_reason = "it gave no reason";
         (host.fail)(no_reason.as_ptr().cast(), no_reason.len());
         let (raw, reason) = (entry(host), (host.error)());
         let reason = String::from_utf8_lossy(slice::from_raw_parts(reason.ptr.cast(), reason.len));
         ensure(!raw.is_null(), || format!("its entry point refused to start: {reason}"))?;
-        (raw, (*raw).abi)
-    };
+        read_module(raw)
+    }
+}
+
+/// Reads a module's descriptors.
+///
+/// # Safety
+/// They keep to `moonwire_plugin.h`, and their thunks and data last as long as any runtime has the module.
+pub unsafe fn read_module(raw: *const mw_module) -> Result<Arc<Module>> {
+    // SAFETY: by the contract. Every version of `mw_module` starts with its ABI version.
+    let abi = unsafe { (*raw).abi };
     ensure(abi.major == MW_ABI_MAJOR && (..=MW_ABI_MINOR).contains(&abi.minor), || {
         format!("it needs ABI {}.{} and this host has {MW_ABI_MAJOR}.{MW_ABI_MINOR}", abi.major, abi.minor)
     })?;
@@ -39,7 +48,7 @@ pub unsafe fn read(entry: mw_entry, host: &'static mw_host) -> Result<Arc<Module
     Ok(module)
 }
 
-/// Made only by [`read`], whose contract makes the pointers that its methods follow valid.
+/// Made only by [`read_module`], whose contract makes the pointers that its methods follow valid.
 struct Reader {
     abi: mw_abi,
     /// The module's.

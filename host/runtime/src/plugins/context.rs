@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::{ptr, slice};
 
 use moonwire_plugin::abi::*;
+use moonwire_vm::ScriptError;
 
 use super::memory::Scratch;
 use crate::model::Thunk;
@@ -13,6 +14,8 @@ use crate::model::Thunk;
 thread_local! {
     /// The reason for the last `MW_ERROR`.
     static ERROR: RefCell<String> = const { RefCell::new(String::new()) };
+    /// The last error of Lua code under one of the host's functions.
+    static RAISED: RefCell<Option<ScriptError>> = const { RefCell::new(None) };
 }
 
 #[cold]
@@ -34,6 +37,17 @@ pub fn take_error(status: mw_status) -> String {
         (MW_ERROR, reason) => reason,
         _ => format!("returned the status {status}, which does not go with its descriptor"),
     }
+}
+
+pub fn note_traceback(message: &str, traceback: String) {
+    _ = RAISED.try_with(|raised| raised.replace(Some(ScriptError { message: message.to_owned(), traceback })));
+}
+
+/// An error with its traceback, if it is the one that Lua code has just raised.
+#[cold]
+pub fn with_traceback(message: String) -> ScriptError {
+    let raised = RAISED.try_with(RefCell::take).ok().flatten();
+    raised.filter(|raised| raised.message == message).unwrap_or_else(|| ScriptError::new(message))
 }
 
 pub fn span<T>(items: &[T]) -> mw_span {

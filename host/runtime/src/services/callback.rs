@@ -8,6 +8,7 @@ use moonwire_vm::{Height, Slot, Thread};
 use super::arguments::Arguments;
 use crate::bridge::reference::Reference;
 use crate::bridge::{Dispatch, Giver, Realm, Taker, scalars};
+use crate::plugins::context;
 
 const NO_MEMORY: &str = "not enough memory";
 /// How much of the thread's stack nested callbacks may take. Lua only counts calls, whatever their frames weigh.
@@ -36,7 +37,7 @@ fn on_stack<R>(
 /// # Safety
 /// The stack has room, and there is one.
 #[inline(always)]
-unsafe fn push(realm: &Realm, thread: Thread, args: &mut Arguments) -> Result<(), String> {
+pub unsafe fn push(realm: &Realm, thread: Thread, args: &mut Arguments) -> Result<(), String> {
     let (value, rest) = (&args.rest[0], &args.rest[1..]);
     // SAFETY: by the contract, and that of the arguments.
     unsafe {
@@ -78,7 +79,7 @@ fn take<'a>(
     // SAFETY: the slot is here.
     let take_one = |result: &mut mw_value| unsafe {
         let passage = realm.simple_passage(result)?;
-        scalars::take(passage.shape, passage, source(0), &mut result.slot)
+        scalars::take_number_first(passage, source(0), &mut result.slot)
     };
     let is_taken = match results {
         [] => true,
@@ -158,6 +159,7 @@ pub unsafe fn call<const LEADING: usize>(
 unsafe fn note_error(realm: &Realm, thread: Thread, base: Height) -> String {
     // SAFETY: by the contract the error is the top of the stack, and room is reserved.
     unsafe {
+        let traceback = thread.last_traceback();
         let (top, mut is_described) = (thread.height(), thread.reserve(3));
         if is_described {
             thread.push();
@@ -169,6 +171,7 @@ unsafe fn note_error(realm: &Realm, thread: Thread, base: Height) -> String {
         let message =
             text.map(|text| String::from_utf8_lossy(text.bytes()).into_owned()).filter(|message| !message.is_empty());
         let message = message.unwrap_or_else(|| format!("an error that is a {}", thread.at(base, 1).type_name()));
+        context::note_traceback(&message, traceback);
         realm.note_error(&message, thread.at(base, 1));
         message
     }

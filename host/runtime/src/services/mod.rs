@@ -4,7 +4,7 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod arguments;
-mod callback;
+pub mod callback;
 pub mod direct;
 pub mod owners;
 
@@ -14,13 +14,14 @@ use std::{ptr, slice};
 use moonwire_plugin::abi::*;
 use moonwire_vm::Anchored;
 
-use self::arguments::Arguments;
+pub use self::arguments::Arguments;
 use crate::bridge::Helpers;
 use crate::bridge::reference::Reference;
 use crate::model::{Use, ids};
 use crate::plugins::context::{self, Context, items};
 use crate::plugins::port::{self, Work};
 
+/// The host's functions.
 pub static HOST: mw_host = mw_host {
     size: size_of::<mw_host>() as u32,
     abi_major: MW_ABI_MAJOR,

@@ -1,0 +1,3 @@
+//! C and C++ programs that use the built library.
+
+mod header;
