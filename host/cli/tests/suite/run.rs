@@ -79,6 +79,7 @@ fn a_script_may_restart_itself() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no SIGPIPE, and `print` ignores errors")]
 fn it_ends_when_nothing_reads_its_output() {
     let folder = Folder::new();
     folder.write("main.lua", "return { update = function() print('frame') end }");
@@ -136,7 +137,7 @@ fn it_goes_on_while_a_coroutine_waits() {
 fn lua_takes_paths_that_are_not_ascii() {
     let script = "local name = arg[1] .. '.lua'
         local file = assert(io.open(name, 'w')) file:write('return 7'):close()
-        print(dofile(name), package.searchpath(arg[1], '?.lua'), io.lines(name)())
+        print(dofile(name), package.searchpath(arg[1], '?.lua'), (function() for line in io.lines(name) do return line end end)())
         assert(os.rename(name, 'ж' .. name)) assert(not io.open(name))
         file = assert(io.open('ж' .. name, 'wb')) file:write(string.dump(function() return 8 end)):close()
         print(dofile('ж' .. name), os.remove('ж' .. name))";

@@ -153,6 +153,7 @@ fn an_error_in_one_file_takes_back_the_others() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine 8 keeps a deleted folder while it is watched, so `remove_dir_all` never ends")]
 fn folders_may_be_removed_and_made_again() {
     let rig = Rig::watching();
     rig.load("a.b.m", &module(0));
