@@ -81,10 +81,10 @@ typedef uint64_t mw_site;
 // A coroutine that a pump had resumed ended with an error.
 #define MW_EVENT_FAILED 5
 
-// A pointer is null, a string is not UTF-8, or a handle is null or stale.
+// A pointer is null, a string is not UTF-8, a handle is null or stale, or a reference is another thread's.
 #define MW_ERROR_INVALID 3
 
-// The handle belongs to another thread.
+// The runtime or the site belongs to another thread.
 #define MW_ERROR_THREAD 4
 
 // A fault in Moonwire itself. The runtime should be destroyed.

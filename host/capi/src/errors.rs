@@ -7,9 +7,9 @@ use std::panic::{self, AssertUnwindSafe};
 use moonwire_plugin::abi::{MW_ERROR, MW_OK, mw_status};
 use runtime::ScriptError;
 
-/// A pointer is null, a string is not UTF-8, or a handle is null or stale.
+/// A pointer is null, a string is not UTF-8, a handle is null or stale, or a reference is another thread's.
 pub const MW_ERROR_INVALID: mw_status = 3;
-/// The handle belongs to another thread.
+/// The runtime or the site belongs to another thread.
 pub const MW_ERROR_THREAD: mw_status = 4;
 /// A fault in Moonwire itself. The runtime should be destroyed.
 pub const MW_ERROR_INTERNAL: mw_status = 5;
@@ -27,9 +27,10 @@ impl Failure {
         Self(code, ScriptError::new(message))
     }
 
-    /// Makes it the thread's last error.
+    /// Makes it the thread's last error, which a thunk can pass on by returning `MW_ERROR`.
     #[cold]
     pub fn report(self) -> mw_status {
+        runtime::raw::fail(&*self.1.message);
         _ = LAST.try_with(|last| last.replace([&self.1.message, &self.1.traceback].map(|text| c_string(text))));
         self.0
     }

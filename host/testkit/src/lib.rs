@@ -1,5 +1,7 @@
 //! Builds real plugins, and saves files as tools do, for the tests and the benchmark.
 
+mod library;
+
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -9,6 +11,8 @@ use std::{env, fs};
 
 /// How long a test waits for an event before it fails. Nothing waits this long when all is well.
 pub const PATIENCE: Duration = Duration::from_secs(180);
+
+pub use library::{header_folders, shared_library};
 
 /// The root of the repository.
 pub fn repository() -> PathBuf {

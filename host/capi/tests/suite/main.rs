@@ -1,3 +1,6 @@
-//! C and C++ programs that use the built library.
+//! C programs that use the built library.
 
+mod exports;
 mod header;
+mod programs;
+mod rig;

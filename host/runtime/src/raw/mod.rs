@@ -7,6 +7,7 @@ use moonwire_vm::ScriptError;
 
 pub use self::site::DynamicSite;
 use crate::bridge::reference::Reference;
+pub use crate::plugins::context::fail;
 use crate::plugins::{context, port};
 use crate::runtime::Runtime;
 pub use crate::services::HOST;

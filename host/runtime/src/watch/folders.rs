@@ -5,7 +5,9 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use crossbeam_channel::Receiver;
 use notify::{Config, EventHandler, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
 /// How many folders above a watched one are watched too, and beyond that up to the first that exists.
@@ -16,6 +18,16 @@ pub struct Folders {
     watcher: Option<RecommendedWatcher>,
     wanted: BTreeSet<PathBuf>,
     roots: Vec<PathBuf>,
+    /// Disconnected once the watcher has let go of its handler.
+    ended: Receiver<()>,
+}
+
+/// `notify` ends its thread and closes its descriptors later. Quick restarts would use up the system's 128 watchers.
+impl Drop for Folders {
+    fn drop(&mut self) {
+        self.watcher = None;
+        _ = self.ended.recv_timeout(Duration::from_secs(2));
+    }
 }
 
 /// The path without symbolic links, which is how events name it. Its end need not exist.
@@ -31,10 +43,21 @@ impl Folders {
     pub fn new(handler: Option<impl EventHandler>, roots: &[PathBuf]) -> Result<Self, String> {
         // Reads are left out, so that the worker's own do not wake it.
         let kinds = EventKindMask::CORE.difference(EventKindMask::MODIFY_META) | EventKindMask::ACCESS_CLOSE;
-        let watcher =
-            handler.map(|handler| RecommendedWatcher::new(handler, Config::default().with_event_kinds(kinds)));
+        let (running, ended) = crossbeam_channel::bounded(0);
+        let watcher = handler.map(|mut handler| {
+            let handle = move |event| {
+                let _held = &running;
+                handler.handle_event(event)
+            };
+            RecommendedWatcher::new(handle, Config::default().with_event_kinds(kinds))
+        });
         let roots = roots.iter().map(|root| resolve(root)).collect();
-        Ok(Self { watcher: watcher.transpose().map_err(|error| error.to_string())?, wanted: BTreeSet::new(), roots })
+        Ok(Self {
+            watcher: watcher.transpose().map_err(|error| error.to_string())?,
+            wanted: BTreeSet::new(),
+            roots,
+            ended,
+        })
     }
 
     /// Watches a resolved folder, and those above it to just beyond its root.
