@@ -2,9 +2,8 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use moonwire_testkit::{Folder, library_name, shared_library};
+use moonwire_testkit::{Folder, cc, library_name, program, shared_library};
 
 pub fn tests() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
@@ -25,7 +24,7 @@ impl Rig {
     }
 
     fn compile(&self, source: &str, output: &str, more: &[&str]) {
-        let mut cc = Command::new("cc");
+        let mut cc = cc();
         cc.args(["-std=c99", "-g", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-o", output]);
         cc.args(env::var("CFLAGS").unwrap_or_default().split_whitespace());
         self.headers.iter().for_each(|folder| _ = cc.arg("-I").arg(folder));
@@ -33,13 +32,18 @@ impl Rig {
     }
 
     pub fn plugin(&self, source: &str, output: &str, step: u32) {
-        self.compile(source, output, &["-shared", "-fPIC", &format!("-DSTEP={step}")]);
+        // MinGW adds `.exe` to a name that has no extension.
+        self.compile(source, "built.plugin", &["-shared", "-fPIC", &format!("-DSTEP={step}")]);
+        std::fs::rename(self.folder.join("built.plugin"), self.folder.join(output)).unwrap();
     }
 
     pub fn run(&self, source: &str, arguments: &[&str]) {
-        self.compile(source, "program", &["-pthread", "-L.", "-lmoonwire", "-Wl,-rpath,$ORIGIN"]);
-        let mut program = Command::new(self.folder.join("program"));
-        program.args(arguments).env("TMPDIR", self.folder.join("temporary")).current_dir(self.folder.path());
+        let name = format!("program{}", env::consts::EXE_SUFFIX);
+        // Without `-static`, MinGW's threads are in a DLL that is not on the path.
+        let linking = if cfg!(windows) { ["moonwire.dll", "-static"] } else { ["-lmoonwire", "-Wl,-rpath,$ORIGIN"] };
+        self.compile(source, &name, &[["-pthread", "-L."], linking].concat());
+        let mut program = program(self.folder.join(name));
+        program.args(arguments).env(if cfg!(windows) { "TMP" } else { "TMPDIR" }, self.folder.join("temporary")).current_dir(self.folder.path());
         // Else the allocator counts the freed blocks in its caches as in use.
         moonwire_testkit::run(program.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"));
     }

@@ -8,6 +8,9 @@ use moonwire_testkit::{Folder, edited, library_name, repository, write_crate};
 
 use crate::process::{Running, assert_has, finish, moonwire};
 
+/// For saves in folders that were there at the start, of which Wine tells a recursive watch nothing.
+const DEEP_WATCH: &str = if cfg!(windows) { "--poll" } else { "--watch" };
+
 fn original(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
 }
@@ -36,7 +39,7 @@ fn demo() -> Folder {
 #[test]
 fn the_demo_is_built_run_and_rebuilt() {
     let folder = demo();
-    let mut demo = Running::start(&mut moonwire(folder.path(), &["dev", "--fps", "2000"]));
+    let mut demo = Running::start(&mut moonwire(folder.path(), &["dev", DEEP_WATCH, "--fps", "2000"]));
     let hint = demo.log.expect("to drop the spare plugin in, run: ");
     demo.out.expect("60 moths");
     assert!(demo.out.seen.iter().all(|line| !line.contains("storm") || line.contains("cp plugins/spare/")));
@@ -105,7 +108,7 @@ fn a_save_is_noticed_in_a_dependency_and_in_a_replaced_folder() {
         "plugins/user/Cargo.toml",
         edited(&manifest, "[workspace]", "common = { path = '../../common' }\n[workspace]"),
     );
-    let mut game = Running::start(&mut moonwire(folder.path(), &["dev"]));
+    let mut game = Running::start(&mut moonwire(folder.path(), &["dev", DEEP_WATCH]));
     game.out.expect("value 11");
     folder.write("common/src/lib.rs", "pub const VALUE: i32 = 2;");
     game.out.expect("value 12");
