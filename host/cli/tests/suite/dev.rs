@@ -42,7 +42,7 @@ fn the_demo_is_built_run_and_rebuilt() {
     let mut demo = Running::start(&mut moonwire(folder.path(), &["dev", DEEP_WATCH, "--fps", "2000"]));
     let hint = demo.log.expect("to drop the spare plugin in, run: ");
     demo.out.expect("60 moths");
-    assert!(demo.out.seen.iter().all(|line| !line.contains("storm") || line.contains("cp plugins/spare/")));
+    assert!(demo.out.seen.iter().all(|line| !line.contains("storm") || line.contains("drop a plugin in")));
     moonwire_testkit::run(shell(hint.split_once("run: ").unwrap().1).current_dir(folder.path()));
     demo.out.expect("bounces, storm");
 

@@ -11,7 +11,8 @@ use moonwire_testkit::{PATIENCE, build_folder, program, with_slashes};
 pub fn moonwire(folder: &Path, args: &[&str]) -> Command {
     let mut command = program(env!("CARGO_BIN_EXE_moonwire"));
     command.current_dir(folder).args(args).env_remove("MOONWIRE_LOG");
-    command.env("CARGO_TARGET_DIR", build_folder()).env("CARGO_NET_OFFLINE", "true");
+    // Under Wine, it is Linux's cargo that reads this.
+    command.env("CARGO_TARGET_DIR", with_slashes(&build_folder().to_string_lossy())).env("CARGO_NET_OFFLINE", "true");
     command
 }
 
