@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -72,18 +72,13 @@ pub struct Contender {
 }
 
 impl Contender {
-    /// Moonwire, and then hand-written C and mlua, which are `baselines/` and have an unpatched Lua.
-    pub fn start_all() -> Result<[Self; 3]> {
-        let baselines = build("baselines").join("moonwire-baselines");
-        Ok([
-            Self::start(&std::env::current_exe()?, "serve")?,
-            Self::start(&baselines, "c")?,
-            Self::start(&baselines, "mlua")?,
-        ])
+    /// `c` or `mlua` of `baselines/`, which has an unpatched Lua.
+    pub fn baseline(name: &str) -> Result<Self> {
+        Self::start(Command::new(build("baselines").join("moonwire-baselines")).arg(name))
     }
 
-    fn start(program: &Path, name: &str) -> Result<Self> {
-        let mut child = Command::new(program).arg(name).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    pub fn start(command: &mut Command) -> Result<Self> {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         Ok(Self { answers: BufReader::new(child.stdout.take().context("no pipe")?), child })
     }
 

@@ -2,6 +2,7 @@
 
 mod calls;
 mod contenders;
+mod engines;
 mod reload;
 mod swaps;
 
@@ -22,6 +23,8 @@ struct Options {
 enum Part {
     /// Calls between Lua and native code
     Calls,
+    /// The same calls from engines in C and C++. It needs a C++ compiler
+    Engines,
     /// Reloading Lua modules
     Reload,
     /// Swapping plugins
@@ -39,10 +42,11 @@ fn main() -> Result<()> {
     ensure!(rounds > 0, "there must be at least one round");
     match part {
         Some(Part::Calls) => calls::print(rounds),
+        Some(Part::Engines) => engines::print(rounds),
         Some(Part::Reload) => reload::print(rounds),
         Some(Part::Swaps) => swaps::print(rounds),
         Some(Part::Serve) => contenders::Moonwire::start()?.serve(),
         Some(Part::Once { workload, count }) => contenders::Moonwire::start()?.run(&workload, count),
-        None => calls::print(rounds).and_then(|()| reload::print(rounds)).and_then(|()| swaps::print(rounds)),
+        None => [calls::print, engines::print, reload::print, swaps::print].iter().try_for_each(|print| print(rounds)),
     }
 }

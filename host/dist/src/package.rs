@@ -68,9 +68,10 @@ pub fn fill(cargo: &Cargo, contents: &mut Contents) -> Result<()> {
     if !is_ios {
         let built = cargo.build(&["--package=moonwire-capi", "--lib", "--features=lua-api"])?;
         with_lua = add_libraries(&built, "lua-api/", contents)?;
-        for header in ["lua.h", "luaconf.h", "lauxlib.h", "lualib.h", "lua.hpp"] {
+        for header in ["lua.h", "luaconf.h", "lauxlib.h", "lualib.h"] {
             contents.copy(&built.lua.join(header), "lua-api/include")?;
         }
+        contents.add("lua-api/include/lua.hpp", include_str!("../templates/lua.hpp"));
     }
     if !is_ios && !cargo.target.contains("android") {
         let command = cargo.build(&["--package=moonwire-cli", "--bin=moonwire"])?;

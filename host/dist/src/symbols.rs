@@ -13,7 +13,7 @@ use object::{BinaryFormat, Object, ObjectSymbol};
 
 const PREFIXES: [(&str, &str); 4] = [("lua", "mwl"), ("ts_", "mwt"), ("_ts_", "_mwt"), ("tree_sitter", "mw_t_sitter")];
 
-/// Each global symbol's name, with its offset in `member` and what it is to become. An import stub has none.
+/// Where each global symbol's name is in `member`, and what it is to be. An import stub has none.
 fn names(member: &[u8]) -> Result<Vec<(usize, String)>> {
     let Ok(file) = object::File::parse(member) else { return Ok(Vec::new()) };
     let globals = file.symbols().filter(|symbol| symbol.is_global());
@@ -59,4 +59,56 @@ pub fn keep_apart(library: &[u8]) -> Result<Vec<u8>> {
     let (members, mut renamed) = (members.collect::<Result<Vec<_>>>()?, Cursor::new(Vec::new()));
     write_archive_to_stream(&mut renamed, &members, kind, false, Some(false))?;
     Ok(renamed.into_inner())
+}
+
+#[cfg(test)]
+mod tests {
+    use object::write::{self, StandardSection, Symbol, SymbolSection};
+    use object::{Architecture, Endianness, SymbolFlags, SymbolKind, SymbolScope};
+
+    use super::*;
+
+    fn library(format: BinaryFormat, kind: ArchiveKind, names: &[&str]) -> Vec<u8> {
+        let mut file = write::Object::new(format, Architecture::X86_64, Endianness::Little);
+        let section = SymbolSection::Section(file.section_id(StandardSection::Text));
+        for name in names {
+            let (kind, scope, flags) = (SymbolKind::Text, SymbolScope::Dynamic, SymbolFlags::None);
+            file.add_symbol(Symbol {
+                name: (*name).into(),
+                value: 0,
+                size: 0,
+                kind,
+                scope,
+                weak: false,
+                section,
+                flags,
+            });
+        }
+        let (member, mut library) =
+            (NewArchiveMember::new(file.write().unwrap(), &DEFAULT_OBJECT_READER, "a.o".into()), Cursor::default());
+        write_archive_to_stream(&mut library, &[member], kind, false, Some(false)).unwrap();
+        library.into_inner()
+    }
+
+    #[test]
+    fn each_systems_archive_is_indexed_by_the_new_names() {
+        for (format, kind, lead) in [
+            (BinaryFormat::Elf, ArchiveKind::Gnu, ""),
+            (BinaryFormat::Coff, ArchiveKind::Coff, ""),
+            (BinaryFormat::MachO, ArchiveKind::Darwin, "_"),
+        ] {
+            let renamed =
+                keep_apart(&library(format, kind, &["lua_gc", "luaL_newstate", "mw_create", "ts_node_type"])).unwrap();
+            let index = ArchiveFile::parse(&*renamed).unwrap().symbols().unwrap().unwrap();
+            let index: BTreeSet<_> = index.map(|symbol| symbol.unwrap().name().escape_ascii().to_string()).collect();
+            let expected = ["mwl_gc", "mwlL_newstate", "mw_create", "mwtnode_type"];
+            assert_eq!(index, expected.map(|name| format!("{lead}{name}")).into(), "{format:?}");
+        }
+    }
+
+    #[test]
+    fn a_name_that_would_change_with_another_is_refused() {
+        let error = keep_apart(&library(BinaryFormat::Elf, ArchiveKind::Gnu, &["lua_gc", "mw_lua_gc"])).unwrap_err();
+        assert!(error.to_string().contains("mw_lua_gc"), "{error}");
+    }
 }

@@ -30,7 +30,7 @@ fn main() -> Result<()> {
         let name = CString::new(workload)?;
         // SAFETY: the state is open, and a message is a string on its stack.
         unsafe {
-            let error = if workload == "callback" {
+            let error = if matches!(workload, "callback" | "batch") {
                 hand_call_back(state, count)
             } else {
                 hand_run(state, name.as_ptr(), count)

@@ -47,3 +47,14 @@ fn a_host_and_a_plugin_built_with_the_headers_of_1_0_work() {
     rig.plugin("abi-1.0/plugin.c", &format!("plugins/{}", library_name("frozen")), 1);
     rig.run("abi-1.0/host.c", &[]);
 }
+
+#[test]
+fn the_manuals_engine_runs() {
+    let block = |language: &str| {
+        let manual = include_str!("../../../../docs/c-api.md");
+        manual.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0
+    };
+    let rig = Rig::new(header_folders());
+    rig.folder.write("scripts/game.lua", block("lua"));
+    rig.run(rig.folder.write("engine.c", block("c")).to_str().unwrap(), &[]);
+}

@@ -36,6 +36,7 @@ impl Rig {
         self.compile(source, output, &["-shared", "-fPIC", &format!("-DSTEP={step}")]);
     }
 
+    /// `source` is under `tests`, or absolute.
     pub fn run(&self, source: &str, arguments: &[&str]) {
         self.compile(source, "program", &["-pthread", "-L.", "-lmoonwire", "-Wl,-rpath,$ORIGIN"]);
         let mut program = Command::new(self.folder.join("program"));

@@ -18,6 +18,7 @@ thread_local! {
     static RAISED: RefCell<Option<ScriptError>> = const { RefCell::new(None) };
 }
 
+/// Notes the reason for an `MW_ERROR`, and returns that.
 #[cold]
 pub fn fail(reason: impl Into<String>) -> mw_status {
     _ = ERROR.try_with(|error| error.replace(reason.into()));

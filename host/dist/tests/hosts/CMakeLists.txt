@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.16)
+project(hosts C)
+find_package(moonwire 0.1 CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(moonwire CONFIG REQUIRED)
+
+# Each engine has a Lua of its own, and exports it, as one that loads C modules does.
+foreach(version 5.3 5.4)
+  pkg_check_modules(lua${version} REQUIRED lua${version})
+  foreach(kind static moonwire)
+    set(name own_lua_${version}_${kind})
+    add_executable(${name} own_lua.c)
+    set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
+    target_include_directories(${name} PRIVATE ${lua${version}_INCLUDE_DIRS})
+    target_link_libraries(${name} PRIVATE -l:liblua${version}.a moonwire::${kind} m)
+  endforeach()
+endforeach()
+
+add_executable(lua_api lua_api.c)
+target_link_libraries(lua_api PRIVATE moonwire::lua_api)
+add_custom_target(version ALL COMMAND moonwire::command --version)
