@@ -2,6 +2,7 @@
 
 mod dev;
 mod frames;
+mod new;
 mod options;
 
 use std::io::{self, IsTerminal, Write};
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Run { file, options } => frames::run(&file, &options),
         Command::Dev { dir, options } => dev::run(&dir, options),
+        Command::New { dir } => new::run(&dir),
     };
     #[cfg(unix)]
     caught.iter().for_each(signals::Caught::obey);

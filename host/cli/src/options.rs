@@ -22,6 +22,11 @@ pub enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Make a working project, with a script, a Rust plugin and a C plugin
+    New {
+        /// A folder that is empty or does not exist yet
+        dir: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]

@@ -34,7 +34,7 @@ pub fn run(project: &Path, mut options: Options) -> Result<u8> {
 }
 
 /// A path as one word of a shell command.
-fn quoted(path: &Path) -> String {
+pub fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     if cfg!(windows) { format!("\"{text}\"") } else { shlex::try_quote(&text).unwrap_or_default().into_owned() }
 }

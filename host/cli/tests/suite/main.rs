@@ -3,5 +3,6 @@
 mod copies;
 mod dev;
 mod live;
+mod new;
 mod process;
 mod run;
