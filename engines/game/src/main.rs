@@ -11,8 +11,8 @@ use moonwire::{Runtime, Watch};
 
 use crate::api::engine;
 
-/// Steps are fixed and short, so that nothing passes through a wall in a slow frame.
-const STEP: f32 = 1.0 / 240.0;
+/// A frame is cut into short steps, so that nothing passes through a wall.
+const LONGEST_STEP: f32 = 1.0 / 240.0;
 /// A longer stall is not made up for.
 const LONGEST_FRAME: f32 = 0.1;
 
@@ -43,16 +43,15 @@ async fn play() -> Result<u8, Box<dyn Error>> {
     let update = runtime.site::<(f32,), ()>("game", "update")?;
     let draw = runtime.site::<(), ()>("game", "draw")?;
 
-    let (mut behind, mut last_error) = (0.0, None);
+    let mut last_error = None;
     loop {
         runtime.pump();
         if let Some(code) = runtime.exit_code() {
             return Ok(code);
         }
-        behind += get_frame_time().min(LONGEST_FRAME);
-        let steps = (behind / STEP) as u32;
-        behind %= STEP;
-        let outcome = (0..steps).try_for_each(|_| update.call((STEP,))).and(draw.call(()));
+        let elapsed = get_frame_time().min(LONGEST_FRAME);
+        let steps = (elapsed / LONGEST_STEP) as u32 + 1;
+        let outcome = (0..steps).try_for_each(|_| update.call((elapsed / steps as f32,))).and(draw.call(()));
 
         // A mistake in a script stays on the screen until a save mends it, and is logged once.
         let error = outcome.err().map(|error| error.message);
