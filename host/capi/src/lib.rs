@@ -1,7 +1,7 @@
 //! The C API. `include/moonwire.h` is generated from these files, whose comments are its reference.
 //!
 //! Each function only turns pointers into references and errors into codes. It is sound if its caller keeps to the header.
-#![allow(non_camel_case_types, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, clippy::undocumented_unsafe_blocks)]
+#![allow(non_camel_case_types, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 
 mod config;
 mod errors;

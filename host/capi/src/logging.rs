@@ -26,6 +26,7 @@ impl log::Log for Log {
         let (message, level) = (record.args().to_string(), (record.level() as mw_log_level).min(MW_LOG_DEBUG));
         match *self.0.read().unwrap_or_else(PoisonError::into_inner) {
             _ if !self.enabled(record.metadata()) => {}
+            // SAFETY: the engine has given this function with this pointer, and the lock keeps `mw_set_log` waiting.
             (Some(logger), user) => unsafe {
                 logger(std::ptr::with_exposed_provenance_mut(user), level, c_string(&message).as_ptr())
             },

@@ -45,6 +45,7 @@ pub unsafe extern "C" fn mw_lua_module(runtime: mw_runtime, module: *const c_cha
 /// Lets the C modules that `require` loads find `lua_*`, also if the engine has opened this library privately.
 pub(crate) fn share_symbols() {
     #[cfg(all(unix, feature = "lua-api"))]
+    // SAFETY: zeros are a valid `Dl_info`, and `dladdr` gives a name that ends in NUL.
     unsafe {
         let mut own = std::mem::zeroed::<libc::Dl_info>();
         if libc::dladdr(share_symbols as *const libc::c_void, &mut own) != 0 {

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
 
 use moonwire_plugin::abi::*;
-use runtime::raw::DynamicSite;
+use runtime::ScriptError;
+use runtime::raw::{DynamicSite, ForSignature};
 
 use crate::errors::{Failure, MW_ERROR_INVALID, MW_ERROR_THREAD, Result, catch, guard, list, null, text};
 use crate::handles;
@@ -17,14 +18,67 @@ pub type mw_site = u64;
 
 /// The low half of a handle is the index of its entry, and the high half counts that entry's uses.
 #[derive(Default)]
+#[repr(align(128))]
 struct Entry {
     /// 0 while it is free.
     handle: AtomicU64,
     thread: AtomicUsize,
     runtime: AtomicU64,
     /// Only the thread of a live handle touches these two.
-    site: UnsafeCell<Option<DynamicSite>>,
+    site: UnsafeCell<Option<(Code, DynamicSite)>>,
     running: Cell<usize>,
+}
+
+/// The bodies of `mw_site_call` and `mw_site_batch` for one form of signature.
+#[derive(Clone, Copy)]
+struct Code {
+    call: unsafe extern "C" fn(&Entry, *const mw_slot, *mut mw_slot) -> mw_status,
+    batch: unsafe fn(&Entry, usize, *const mw_slot, *mut mw_slot, &mut usize) -> mw_status,
+}
+
+impl ForSignature for Code {
+    type Code = Self;
+
+    fn code<const ARITY: usize, const RESULT: u8>() -> Self {
+        unsafe extern "C" fn call<const ARITY: usize, const RESULT: u8>(
+            entry: &Entry,
+            args: *const mw_slot,
+            results: *mut mw_slot,
+        ) -> mw_status {
+            entry.run(|site| site.call::<ARITY, RESULT>(args, results))
+        }
+        Self {
+            call: call::<ARITY, RESULT>,
+            // SAFETY: these are the constants that the site chose, and the header asks for the slots.
+            batch: |entry, count, args, results, done| unsafe {
+                entry.run(|site| site.batch::<ARITY, RESULT>(count, args, results, done))
+            },
+        }
+    }
+}
+
+impl Entry {
+    /// # Safety
+    /// [`find`] gave it, so it is this thread's and holds a site.
+    #[inline(always)]
+    unsafe fn held(&self) -> &(Code, DynamicSite) {
+        (*self.site.get()).as_ref().unwrap_unchecked()
+    }
+
+    /// # Safety
+    /// As [`Self::held`].
+    #[inline(always)]
+    unsafe fn run(&self, call: impl FnOnce(&DynamicSite) -> std::result::Result<(), Box<ScriptError>>) -> mw_status {
+        #[cold]
+        #[expect(clippy::boxed_local, reason = "unboxing is kept off the hot path")]
+        fn failed(error: Box<ScriptError>) -> mw_status {
+            Failure::from(*error).report()
+        }
+        self.running.update(|running| running + 1);
+        let status = catch(|| call(&self.held().1).map_or_else(failed, |()| MW_OK));
+        self.running.update(|running| running - 1);
+        status
+    }
 }
 
 const PAGE: usize = 256;
@@ -39,6 +93,7 @@ static FREE: Mutex<(usize, Vec<mw_site>)> = Mutex::new((0, Vec::new()));
 fn this_thread() -> usize {
     // The thread's own pointer. A thread-local of a shared library would cost a call.
     #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    // SAFETY: the x86-64 ABI keeps the thread pointer there.
     unsafe {
         let pointer: usize;
         std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, pure, readonly, preserves_flags));
@@ -53,6 +108,7 @@ fn this_thread() -> usize {
 
 #[inline(always)]
 fn entry(index: usize) -> Option<&'static Entry> {
+    // SAFETY: a page is whole before it is stored, and never freed.
     unsafe { PAGES.get(index / PAGE)?.load(Acquire).as_ref() }.map(|page| &page[index % PAGE])
 }
 
@@ -85,7 +141,8 @@ fn add(runtime: mw_runtime, site: DynamicSite) -> Result<mw_site> {
     let last = free.pop().unwrap_or_default();
     let handle = last.checked_add(1 << 32).unwrap_or(last as u32 as mw_site | 1 << 32);
     let entry = entry(handle as u32 as usize).expect("a free entry is in a page");
-    unsafe { *entry.site.get() = Some(site) };
+    // SAFETY: no handle finds a free entry.
+    unsafe { *entry.site.get() = Some((site.choose::<Code>(), site)) };
     entry.thread.store(this_thread(), Relaxed);
     entry.runtime.store(runtime, Relaxed);
     entry.handle.store(handle, Release);
@@ -93,6 +150,7 @@ fn add(runtime: mw_runtime, site: DynamicSite) -> Result<mw_site> {
 }
 
 fn close(entry: &Entry) {
+    // SAFETY: the entry is this thread's, and no call borrows its site.
     let (handle, site) = (entry.handle.swap(0, Release), unsafe { (*entry.site.get()).take() });
     entry.thread.store(0, Relaxed);
     entry.runtime.store(0, Relaxed);
@@ -105,21 +163,9 @@ pub(crate) fn close_all(runtime: mw_runtime) {
     (0..).map_while(entry).filter(|entry| entry.runtime.load(Relaxed) == runtime).for_each(close);
 }
 
-#[inline(always)]
-fn run(
-    site: mw_site,
-    call: impl FnOnce(&DynamicSite) -> std::result::Result<(), Box<runtime::ScriptError>>,
-) -> mw_status {
-    #[cold]
-    fn failed(error: Box<runtime::ScriptError>) -> mw_status {
-        Failure::from(*error).report()
-    }
-    let Some(entry) = find(site) else { return catch(|| unusable(site).report()) };
-    let running = entry.running.replace(1);
-    let status =
-        catch(|| call(unsafe { (*entry.site.get()).as_ref().unwrap_unchecked() }).map_or_else(failed, |()| MW_OK));
-    entry.running.set(running);
-    status
+#[cold]
+extern "C" fn refuse(site: mw_site) -> mw_status {
+    catch(|| unusable(site).report())
 }
 
 /// Resolves a function of a module, which is loaded if need be. `function` may be a path such as "Player.update". Of
@@ -151,7 +197,7 @@ pub unsafe extern "C" fn mw_site_open(
 /// are checked as a thunk's arguments are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_site_call(site: mw_site, args: *const mw_slot, results: *mut mw_slot) -> mw_status {
-    run(site, |site| site.call(args, results))
+    find(site).map_or_else(|| refuse(site), |entry| (entry.held().0.call)(entry, args, results))
 }
 
 /// Calls the function `count` times under one protected call, which is faster. `args` and `results` hold the slots of
@@ -165,7 +211,8 @@ pub unsafe extern "C" fn mw_site_batch(
     done: *mut usize,
 ) -> mw_status {
     let mut succeeded = 0;
-    let status = run(site, |site| site.batch(count, args, results, &mut succeeded));
+    let status = find(site)
+        .map_or_else(|| refuse(site), |entry| (entry.held().0.batch)(entry, count, args, results, &mut succeeded));
     done.as_mut().into_iter().for_each(|done| *done = succeeded);
     status
 }

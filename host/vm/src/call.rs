@@ -178,12 +178,13 @@ impl Callee {
     }
 
     /// Makes `count` calls under one protected call, and counts those that have succeeded in `done`. `push` pushes a
-    /// call's arguments, for which there is room, and `read` gets its results. Neither may run Lua code.
+    /// call's arguments, for which there is room, and `read` gets its results. Neither may run Lua code. `counts` says how
+    /// many of each there are, and is a function so that they can be constants in each step.
     #[inline(always)]
     pub fn call_each(
         &self,
         (count, done): (usize, &mut usize),
-        (args, results): (usize, usize),
+        counts: impl Fn() -> (usize, usize),
         mut push: impl FnMut(Thread, usize) -> Result<(), Box<ScriptError>>,
         mut read: impl FnMut(&[Slot], usize) -> Result<(), Box<ScriptError>>,
     ) -> Result<(), Box<ScriptError>> {
@@ -200,24 +201,26 @@ impl Callee {
             let thread = Thread(hooks.as_ref().running);
             thread.reserve(2).then_some(()).ok_or_else(ScriptError::no_memory)?;
             let (base, spare) = (thread.height(), &raw mut thread.push().0);
-            let (above, mut has_called, mut failure) = (thread.height(), false, None);
-            let mut next = move |done: &mut usize| {
-                if std::mem::replace(&mut has_called, true) {
-                    read(slice::from_raw_parts(thread.at(above, 0), results), *done)?;
-                    *done += 1;
+            let (above, wanted, mut started, mut failure) = (thread.height(), counts().1, 0, None);
+            let mut next = move || {
+                let (args, results) = counts();
+                if started > 0 {
+                    read(slice::from_raw_parts(thread.at(above, 0), results), started - 1)?;
+                    *done = started;
+                }
+                if started == count {
+                    return Ok(false);
                 }
                 thread.pop_to(above);
-                if *done < count {
-                    thread.reserve(2 + args.max(results)).then_some(()).ok_or_else(ScriptError::no_memory)?;
-                    thread.push().set_anchored(self.function()?);
-                    push(thread, *done)?;
-                }
-                Ok(*done < count)
+                thread.reserve(2 + args.max(results)).then_some(()).ok_or_else(ScriptError::no_memory)?;
+                thread.push_many(1)[0].set_anchored(self.function()?);
+                push(thread, started)?;
+                started += 1;
+                Ok(true)
             };
-            let mut step = || next(done).map_err(|error| failure = Some(error)).unwrap_or(false);
-            if sys::mw_pbatch(thread.0, spare, results as c_int, trampoline_of(&step), (&raw mut step).cast())
-                != ffi::LUA_OK
-            {
+            let (failed, results) = (&mut failure, wanted as c_int);
+            let mut step = move || next().map_err(|error| *failed = Some(error)).unwrap_or(false);
+            if sys::mw_pbatch(thread.0, spare, results, trampoline_of(&step), (&raw mut step).cast()) != ffi::LUA_OK {
                 failure = Some(ScriptError::from_slot(thread.at(above, 0)));
             }
             thread.pop_to(base);

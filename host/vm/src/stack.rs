@@ -59,6 +59,20 @@ impl Thread {
         Height(unsafe { (*self.0).top.byte_offset_from((*self.0).stack) })
     }
 
+    /// Pushes slots that are not yet written.
+    ///
+    /// # Safety
+    /// There is room, and each is written before anything else uses the VM.
+    #[inline(always)]
+    pub unsafe fn push_many<'a>(self, count: usize) -> &'a mut [Slot] {
+        // SAFETY: by the contract. Lua has initialised its whole stack.
+        unsafe {
+            let first = (*self.0).top;
+            (*self.0).top = first.add(count);
+            std::slice::from_raw_parts_mut(first.cast(), count)
+        }
+    }
+
     /// Pops all that was pushed since.
     ///
     /// # Safety

@@ -24,7 +24,7 @@ mod migrate;
 pub mod mismatch;
 mod namespaces;
 mod overloads;
-mod passage;
+pub mod passage;
 mod realm;
 mod record;
 pub mod reference;

@@ -5,7 +5,7 @@ mod site;
 use moonwire_plugin::abi::*;
 use moonwire_vm::ScriptError;
 
-pub use self::site::DynamicSite;
+pub use self::site::{DynamicSite, ForSignature};
 use crate::bridge::reference::Reference;
 pub use crate::plugins::context::fail;
 use crate::plugins::{context, port};
@@ -58,11 +58,8 @@ pub unsafe fn add_c_function(
     is_module: bool,
 ) -> Result<(), ScriptError> {
     // SAFETY: by the contract.
-    let function = CFunction {
-        name: name.to_owned(),
-        code: unsafe { std::mem::transmute::<*const (), mlua::lua_CFunction>(function) },
-        is_module,
-    };
+    let code = unsafe { std::mem::transmute::<*const (), mlua::lua_CFunction>(function) };
+    let function = CFunction { name: name.to_owned(), code, is_module };
     runtime.core.session()?.add_c_function(&function)?;
     runtime.core.c_functions.borrow_mut().push(function);
     Ok(())

@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use moonwire_plugin::abi::*;
-use moonwire_vm::{ScriptError, Slot};
+use moonwire_vm::{ScriptError, Slot, Thread};
 
-use crate::bridge::{Passage, mismatch, scalars};
+use crate::bridge::passage::{FLOAT, INTEGER, Passage, Shape};
+use crate::bridge::{mismatch, scalars};
 use crate::core::no_function;
 use crate::model::ids;
 use crate::plugins::context::with_traceback;
@@ -17,16 +18,29 @@ type Outcome = Result<(), Box<ScriptError>>;
 
 const MOST_QUICK: usize = 8;
 
-/// A signature of a few numbers and at most one result that needs no memory.
-struct Quick {
-    are_floats: [bool; MOST_QUICK],
-    result: Option<Passage>,
+/// An arity that is read from the site.
+const ANY_ARITY: usize = usize::MAX;
+/// In place of a result's shape: there is none, it is another scalar, or the signature is not quick.
+const NO_RESULT: Shape = Shape::MAX;
+const SCALAR: Shape = Shape::MAX - 1;
+const SLOW: Shape = Shape::MAX - 2;
+
+/// Code that is compiled for each form of signature, so that a call tests nothing but its values.
+pub trait ForSignature {
+    /// A function pointer.
+    type Code;
+    /// The code that passes these constants to [`DynamicSite::call`].
+    fn code<const ARITY: usize, const RESULT: Shape>() -> Self::Code;
 }
 
 /// See the module.
 pub struct DynamicSite {
     target: Rc<Target>,
-    quick: Option<Quick>,
+    /// A few numbers, and at most one result that needs no memory.
+    is_quick: bool,
+    are_floats: [bool; MOST_QUICK],
+    /// Of the first results, for as long as they need no memory.
+    scalars: Box<[Passage]>,
     params: Box<[mw_value]>,
     results: Box<[mw_value]>,
     runtime: mw_runtime,
@@ -54,13 +68,40 @@ impl DynamicSite {
         let scalar =
             |result| session.dispatch.realm.simple_passage(result).filter(|passage| passage.is_scalar()).cloned();
         let is_number = |param: &mw_value| matches!((param.basic, param.flags), (MW_TYPE_I8..=MW_TYPE_F64, 0));
-        let is_quick = params.len() <= MOST_QUICK
-            && params.iter().all(is_number)
-            && results.len() <= 1
-            && results.iter().all(|it| scalar(it).is_some());
+        let scalars: Box<[_]> = results.iter().map_while(scalar).collect();
+        let is_quick =
+            params.len() <= MOST_QUICK && params.iter().all(is_number) && results.len() <= scalars.len().min(1);
         let are_floats = std::array::from_fn(|index| params.get(index).is_some_and(|param| param.basic >= MW_TYPE_F32));
-        let quick = is_quick.then(|| Quick { are_floats, result: results.first().and_then(scalar) });
-        Ok(Self { target, quick, params: params.into(), results: results.into(), runtime: runtime.id() })
+        Ok(Self {
+            target,
+            is_quick,
+            are_floats,
+            scalars,
+            params: params.into(),
+            results: results.into(),
+            runtime: runtime.id(),
+        })
+    }
+
+    /// Chooses the code for this site's signature.
+    pub fn choose<F: ForSignature>(&self) -> F::Code {
+        fn by_result<F: ForSignature, const ARITY: usize>(result: Option<&Passage>) -> F::Code {
+            match result.map(|passage| passage.shape) {
+                None => F::code::<ARITY, NO_RESULT>(),
+                Some(INTEGER) => F::code::<ARITY, INTEGER>(),
+                Some(FLOAT) => F::code::<ARITY, FLOAT>(),
+                Some(_) => F::code::<ARITY, SCALAR>(),
+            }
+        }
+        let by_result = match self.params.len() {
+            _ if !self.is_quick => return F::code::<ANY_ARITY, SLOW>(),
+            0 => by_result::<F, 0>,
+            1 => by_result::<F, 1>,
+            2 => by_result::<F, 2>,
+            3 => by_result::<F, 3>,
+            _ => by_result::<F, ANY_ARITY>,
+        };
+        by_result(self.scalars.first())
     }
 
     #[cold]
@@ -68,44 +109,73 @@ impl DynamicSite {
         Box::new(ScriptError::new(format!("{}.{}: {fault}", self.target.module, self.target.function)))
     }
 
+    /// How many parameters and results there are.
     #[inline(always)]
-    fn expect_slots(&self, args: *const mw_slot, results: *mut mw_slot) -> Outcome {
-        let is_missing = (args.is_null() && !self.params.is_empty()) || (results.is_null() && !self.results.is_empty());
-        if is_missing { Err(self.refuse("the pointer to its arguments or its results is null")) } else { Ok(()) }
+    fn counts<const ARITY: usize, const RESULT: Shape>(&self) -> (usize, usize) {
+        let arity = if ARITY == ANY_ARITY { self.params.len() } else { ARITY };
+        (arity, if RESULT == SLOW { self.results.len() } else { (RESULT != NO_RESULT).into() })
     }
 
-    /// # Safety
-    /// `slot` can be written.
     #[inline(always)]
-    unsafe fn read(&self, passage: &Passage, value: &Slot, slot: *mut mw_slot) -> Outcome {
-        #[cold]
-        fn misfit(site: &DynamicSite, passage: &Passage, value: &Slot) -> Box<ScriptError> {
-            site.refuse(&format!("result 1 {}", mismatch::wrong_type(None, passage, Some(value))))
+    fn expect_slots<const ARITY: usize, const RESULT: Shape>(
+        &self,
+        args: *const mw_slot,
+        results: *mut mw_slot,
+    ) -> Outcome {
+        let (arity, wanted) = self.counts::<ARITY, RESULT>();
+        if (args.is_null() && arity > 0) || (results.is_null() && wanted > 0) {
+            return Err(self.refuse("the pointer to its arguments or its results is null"));
         }
-        // SAFETY: by the contract.
-        unsafe { scalars::take_number_first(passage, value, slot) }.ok_or_else(|| misfit(self, passage, value))
+        Ok(())
     }
 
     /// # Safety
-    /// There is a slot for each parameter, filled as its type says, and one for each result.
+    /// There is one of `scalars`, and a slot of `results` to write, for each value.
     #[inline(always)]
-    pub unsafe fn call(&self, args: *const mw_slot, results: *mut mw_slot) -> Outcome {
-        self.expect_slots(args, results)?;
+    unsafe fn read<const RESULT: Shape>(&self, values: &[Slot], results: *mut mw_slot) -> Outcome {
+        #[cold]
+        fn misfit(site: &DynamicSite, index: usize, value: &Slot) -> Box<ScriptError> {
+            site.refuse(&format!(
+                "result {} {}",
+                index + 1,
+                mismatch::wrong_type(None, &site.scalars[index], Some(value))
+            ))
+        }
+        values.iter().enumerate().try_for_each(|(index, value)| {
+            // SAFETY: by the contract.
+            let taken = unsafe {
+                let passage = self.scalars.get_unchecked(index);
+                let shape = if matches!(RESULT, INTEGER | FLOAT) { RESULT } else { passage.shape };
+                scalars::take(shape, passage, value, results.add(index))
+            };
+            taken.ok_or_else(|| misfit(self, index, value))
+        })
+    }
+
+    /// # Safety
+    /// The constants are those of [`Self::choose`]. There is a slot for each parameter, filled as its type says, and
+    /// one for each result.
+    #[inline(always)]
+    pub unsafe fn call<const ARITY: usize, const RESULT: Shape>(
+        &self,
+        args: *const mw_slot,
+        results: *mut mw_slot,
+    ) -> Outcome {
+        self.expect_slots::<ARITY, RESULT>(args, results)?;
+        let (arity, wanted) = self.counts::<ARITY, RESULT>();
         // SAFETY: by the contract.
         unsafe {
-            let Some(Quick { are_floats, result }) = &self.quick else { return self.call_any(args, results) };
+            if RESULT == SLOW {
+                return self.call_any(args, results);
+            }
             self.target.callee.call(
-                self.params.len(),
-                self.results.len(),
+                arity,
+                wanted,
                 |pusher| {
-                    pusher.fill(|index, slot| slot.set_number((*args.add(index)).i, are_floats[index % MOST_QUICK]))
+                    pusher
+                        .fill(|index, slot| slot.set_number((*args.add(index)).i, self.are_floats[index % MOST_QUICK]))
                 },
-                |slots| {
-                    result
-                        .as_ref()
-                        .zip(slots.first())
-                        .map_or(Ok(()), |(passage, value)| self.read(passage, value, results))
-                },
+                |values| self.read::<RESULT>(values, results),
             )
         }
     }
@@ -134,44 +204,45 @@ impl DynamicSite {
     ///
     /// # Safety
     /// As [`Self::call`], for each call in turn.
-    pub unsafe fn batch(&self, count: usize, args: *const mw_slot, results: *mut mw_slot, done: &mut usize) -> Outcome {
+    #[inline(always)]
+    pub unsafe fn batch<const ARITY: usize, const RESULT: Shape>(
+        &self,
+        count: usize,
+        args: *const mw_slot,
+        results: *mut mw_slot,
+        done: &mut usize,
+    ) -> Outcome {
         if count == 0 {
             return Ok(());
         }
-        self.expect_slots(args, results)?;
+        self.expect_slots::<ARITY, RESULT>(args, results)?;
+        if self.scalars.len() < self.results.len() {
+            return Err(self.refuse("the results of a batch are numbers, bools or pointers"));
+        }
         let dispatch = owners::find(self.runtime).map_err(ScriptError::new)?;
-        let (realm, (arity, wanted)) = (&dispatch.realm, (self.params.len(), self.results.len()));
-        let passages =
-            self.results.iter().map(|result| realm.simple_passage(result).filter(|passage| passage.is_scalar()));
-        let passages: Vec<_> = passages
-            .collect::<Option<_>>()
-            .ok_or_else(|| self.refuse("the results of a batch are numbers, bools or pointers"))?;
+        let (realm, are_floats) = (&dispatch.realm, self.are_floats);
+        let counts = move || self.counts::<ARITY, RESULT>();
         // SAFETY: by the contract, and `call_each` has made room.
         unsafe {
-            let push = |thread: moonwire_vm::Thread, call: usize| {
-                let args = args.wrapping_add(call * arity);
-                if let Some(Quick { are_floats, .. }) = &self.quick {
-                    (0..arity).for_each(|index| {
-                        thread.push().set_number((*args.add(index)).i, are_floats[index % MOST_QUICK])
+            let push = move |thread: Thread, call: usize| {
+                let args = args.wrapping_add(call * counts().0);
+                if RESULT != SLOW {
+                    let slots = thread.push_many(counts().0).iter_mut().enumerate();
+                    slots.for_each(|(index, slot)| {
+                        slot.set_number((*args.add(index)).i, are_floats[index % MOST_QUICK])
                     });
                     return Ok(());
                 }
                 self.params.iter().enumerate().try_for_each(|(index, param)| {
-                    let pushed = callback::push(
-                        realm,
-                        thread,
-                        &mut Arguments::new(&HOST, &[mw_value { slot: *args.add(index), ..*param }]),
-                    );
+                    let value = [mw_value { slot: *args.add(index), ..*param }];
+                    let pushed = callback::push(realm, thread, &mut Arguments::new(&HOST, &value));
                     pushed.map_err(|cause| self.refuse(&format!("argument {} cannot be given: {cause}", index + 1)))
                 })
             };
-            let read = |slots: &[Slot], call: usize| {
-                let mut pairs = passages.iter().zip(slots).enumerate();
-                pairs.try_for_each(|(index, (passage, value))| {
-                    self.read(passage, value, results.add(call * wanted + index))
-                })
+            let read = move |values: &[Slot], call: usize| {
+                self.read::<RESULT>(values, results.wrapping_add(call * values.len()))
             };
-            self.target.callee.call_each((count, done), (arity, wanted), push, read)
+            self.target.callee.call_each((count, done), counts, push, read)
         }
     }
 }
