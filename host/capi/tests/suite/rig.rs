@@ -37,6 +37,7 @@ impl Rig {
         std::fs::rename(self.folder.join("built.plugin"), self.folder.join(output)).unwrap();
     }
 
+    /// `source` is under `tests`, or absolute.
     pub fn run(&self, source: &str, arguments: &[&str]) {
         let name = format!("program{}", env::consts::EXE_SUFFIX);
         // Without `-static`, MinGW's threads are in a DLL that is not on the path.

@@ -3,6 +3,7 @@
 mod copies;
 mod dev;
 mod live;
+mod new;
 mod process;
 mod run;
 #[cfg(windows)]
