@@ -5,8 +5,10 @@
 #include "lprefix.h"
 
 #include <errno.h>
+#include <io.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <wchar.h>
 #define WIN32_LEAN_AND_MEAN
 #include <windows.h>
 
@@ -20,15 +22,15 @@ static wchar_t *mw_widen(const char *text) {
 }
 
 /* The body of a function that returns 'call', in which 'a' and 'b' are its two texts. It keeps the call's error. */
-#define MW_WIDE(type, failure, first, second, call)     \
-  wchar_t *a = mw_widen(first), *b = mw_widen(second);  \
+#define MW_WIDE(type, failure, first, second, call)        \
+  wchar_t *a = mw_widen(first), *b = mw_widen(second);     \
   type result = a && b ? call : (errno = ENOMEM, failure); \
-  const int error = errno;                              \
-  const DWORD last = GetLastError();                    \
-  free(a);                                              \
-  free(b);                                              \
-  errno = error;                                        \
-  SetLastError(last);                                   \
+  const int error = errno;                                 \
+  const DWORD last = GetLastError();                       \
+  free(a);                                                 \
+  free(b);                                                 \
+  errno = error;                                           \
+  SetLastError(last);                                      \
   return result
 
 static FILE *mw_fopen(const char *path, const char *mode) { MW_WIDE(FILE *, NULL, path, mode, _wfopen(a, b)); }
@@ -49,7 +51,8 @@ static HMODULE mw_loadlibrary(const char *path, HANDLE file, DWORD flags) {
 static DWORD mw_modulefilename(HMODULE module, char *path, DWORD size) {
   wchar_t wide[MAX_PATH + 1];
   const DWORD count = GetModuleFileNameW(module, wide, MAX_PATH + 1);
-  const int bytes = count && count <= MAX_PATH ? WideCharToMultiByte(CP_UTF8, 0, wide, -1, path, (int)size, NULL, NULL) : 0;
+  const int bytes =
+      count && count <= MAX_PATH ? WideCharToMultiByte(CP_UTF8, 0, wide, -1, path, (int)size, NULL, NULL) : 0;
   return bytes ? (DWORD)bytes - 1 : GetModuleFileNameA(module, path, size);
 }
 

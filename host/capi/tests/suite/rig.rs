@@ -44,7 +44,10 @@ impl Rig {
         let linking = if cfg!(windows) { ["moonwire.dll", "-static"] } else { ["-lmoonwire", "-Wl,-rpath,$ORIGIN"] };
         self.compile(source, &name, &[["-pthread", "-L."], linking].concat());
         let mut program = program(self.folder.join(name));
-        program.args(arguments).env(if cfg!(windows) { "TMP" } else { "TMPDIR" }, self.folder.join("temporary")).current_dir(self.folder.path());
+        program
+            .args(arguments)
+            .env(if cfg!(windows) { "TMP" } else { "TMPDIR" }, self.folder.join("temporary"))
+            .current_dir(self.folder.path());
         // Else the allocator counts the freed blocks in its caches as in use.
         moonwire_testkit::run(program.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"));
     }

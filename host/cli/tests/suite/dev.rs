@@ -6,10 +6,7 @@ use std::process::Command;
 
 use moonwire_testkit::{Folder, edited, library_name, repository, write_crate};
 
-use crate::process::{Running, assert_has, finish, moonwire};
-
-/// For saves in folders that were there at the start, of which Wine tells a recursive watch nothing.
-const DEEP_WATCH: &str = if cfg!(windows) { "--poll" } else { "--watch" };
+use crate::process::{DEEP_WATCH, Running, assert_has, finish, moonwire};
 
 fn original(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
@@ -106,7 +103,7 @@ fn a_save_is_noticed_in_a_dependency_and_in_a_replaced_folder() {
     let manifest = fs::read_to_string(folder.join("plugins/user/Cargo.toml")).unwrap();
     folder.write(
         "plugins/user/Cargo.toml",
-        edited(&manifest, "[workspace]", "common = { path = '../../common' }\n[workspace]"),
+        edited(&manifest, "[dependencies]", "[dependencies]\ncommon = { path = '../../common' }"),
     );
     let mut game = Running::start(&mut moonwire(folder.path(), &["dev", DEEP_WATCH]));
     game.out.expect("value 11");

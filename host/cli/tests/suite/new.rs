@@ -5,7 +5,7 @@ use std::path::Path;
 
 use moonwire_testkit::{Folder, edited, repository};
 
-use crate::process::{Running, assert_has, finish, moonwire};
+use crate::process::{DEEP_WATCH, Running, assert_has, finish, moonwire};
 
 fn names(folder: &Path) -> Vec<String> {
     let mut names: Vec<_> =
@@ -34,7 +34,7 @@ fn a_project_inside_another_workspace_runs_and_takes_each_edit_that_it_suggests(
         folder.replace(&path, edited(&fs::read_to_string(&path).unwrap(), old, new));
     };
 
-    let mut game = Running::start(&mut moonwire(folder.path(), &["dev", "games/mön spiel"]));
+    let mut game = Running::start(&mut moonwire(folder.path(), &["dev", DEEP_WATCH, "games/mön spiel"]));
     game.out.expect("Ada rolls ");
     edit("scripts/main.lua", "\"Ada\"", "\"Grace\"");
     game.out.expect("Grace rolls ");

@@ -7,6 +7,9 @@ use std::time::Instant;
 
 use moonwire_testkit::{PATIENCE, build_folder, program, with_slashes};
 
+/// For saves in folders that were there at the start, of which Wine tells a recursive watch nothing.
+pub const DEEP_WATCH: &str = if cfg!(windows) { "--poll" } else { "--watch" };
+
 /// The command, started in `folder`.
 pub fn moonwire(folder: &Path, args: &[&str]) -> Command {
     let mut command = program(env!("CARGO_BIN_EXE_moonwire"));

@@ -175,6 +175,7 @@ fn a_plugin_opens_a_neighbour_long_after_loading_from_a_linked_folder() {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(target_arch = "aarch64", ignore = "it runs under qemu, which catches every signal")]
 fn the_library_catches_no_signal() {
     let rig = Rig::with_plugins(&[("small", &small(1))]);
     assert_eq!(rig.eval::<i32>("return require('small').version()"), 1);
