@@ -36,8 +36,9 @@ pub unsafe extern "C" fn mw_create(config: *const mw_config, runtime: *mut mw_ru
 pub extern "C" fn mw_destroy(runtime: mw_runtime) -> mw_status {
     guard(|| {
         handles::expect_idle(runtime)?;
-        sites::close_all(runtime);
         handles::remove(runtime);
+        // SAFETY: just checked. It comes last, since a finalizer may call a site.
+        unsafe { sites::close_all(runtime) };
         Ok(())
     })
 }

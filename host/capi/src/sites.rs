@@ -1,6 +1,6 @@
 //! Invoke sites, behind handles that can be checked without a lock or a search.
 
-use std::cell::{Cell, UnsafeCell};
+use std::cell::Cell;
 use std::ffi::c_char;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
@@ -16,76 +16,89 @@ use crate::handles;
 /// A function of a Lua module with a signature, resolved once. It follows reloads and restarts. Never 0.
 pub type mw_site = u64;
 
-/// The low half of a handle is the index of its entry, and the high half counts that entry's uses.
-#[derive(Default)]
-#[repr(align(128))]
+type Outcome = std::result::Result<(), Box<ScriptError>>;
+type Call = unsafe extern "C" fn(&Held, *const mw_slot, *mut mw_slot) -> mw_status;
+type Batch = unsafe fn(&Held, usize, *const mw_slot, *mut mw_slot, &mut usize) -> mw_status;
+
+/// A site, with the bodies of `mw_site_call` and `mw_site_batch` for its form of signature.
+struct Held {
+    call: Call,
+    batch: Batch,
+    running: Cell<usize>,
+    site: DynamicSite,
+}
+
+impl Held {
+    #[inline(always)]
+    fn run(&self, call: impl FnOnce(&DynamicSite) -> Outcome) -> mw_status {
+        #[cold]
+        extern "C" fn failed(error: Box<ScriptError>) -> mw_status {
+            catch(|| Failure::from(*error).report())
+        }
+        self.running.update(|running| running + 1);
+        let status = catch(|| call(&self.site).map_or_else(|error| failed(error), |()| MW_OK));
+        self.running.update(|running| running - 1);
+        status
+    }
+
+    unsafe extern "C" fn call<const ARITY: usize, const RESULT: u8>(
+        &self,
+        args: *const mw_slot,
+        results: *mut mw_slot,
+    ) -> mw_status {
+        if !self.site.is_ready::<ARITY, RESULT>(args, results) {
+            return self.call_any(args, results);
+        }
+        self.run(|site| site.call::<ARITY, RESULT>(args, results))
+    }
+
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn call_any(&self, args: *const mw_slot, results: *mut mw_slot) -> mw_status {
+        self.run(|site| site.call_any(args, results))
+    }
+
+    unsafe fn batch<const ARITY: usize, const RESULT: u8>(
+        &self,
+        count: usize,
+        args: *const mw_slot,
+        results: *mut mw_slot,
+        done: &mut usize,
+    ) -> mw_status {
+        self.run(|site| site.batch::<ARITY, RESULT>(count, args, results, done))
+    }
+}
+
+impl ForSignature for Held {
+    type Code = (Call, Batch);
+
+    fn code<const ARITY: usize, const RESULT: u8>() -> Self::Code {
+        (Self::call::<ARITY, RESULT>, Self::batch::<ARITY, RESULT>)
+    }
+}
+
+/// The low 16 bits of a handle are the index of its entry, and the rest count that entry's uses.
 struct Entry {
     /// 0 while it is free.
     handle: AtomicU64,
     thread: AtomicUsize,
     runtime: AtomicU64,
-    /// Only the thread of a live handle touches these two.
-    site: UnsafeCell<Option<(Code, DynamicSite)>>,
-    running: Cell<usize>,
+    /// A box, which only the thread of a live handle touches.
+    held: AtomicPtr<Held>,
 }
 
-/// The bodies of `mw_site_call` and `mw_site_batch` for one form of signature.
-#[derive(Clone, Copy)]
-struct Code {
-    call: unsafe extern "C" fn(&Entry, *const mw_slot, *mut mw_slot) -> mw_status,
-    batch: unsafe fn(&Entry, usize, *const mw_slot, *mut mw_slot, &mut usize) -> mw_status,
-}
+const CAPACITY: usize = 1 << 16;
 
-impl ForSignature for Code {
-    type Code = Self;
-
-    fn code<const ARITY: usize, const RESULT: u8>() -> Self {
-        unsafe extern "C" fn call<const ARITY: usize, const RESULT: u8>(
-            entry: &Entry,
-            args: *const mw_slot,
-            results: *mut mw_slot,
-        ) -> mw_status {
-            entry.run(|site| site.call::<ARITY, RESULT>(args, results))
-        }
-        Self {
-            call: call::<ARITY, RESULT>,
-            // SAFETY: these are the constants that the site chose, and the header asks for the slots.
-            batch: |entry, count, args, results, done| unsafe {
-                entry.run(|site| site.batch::<ARITY, RESULT>(count, args, results, done))
-            },
-        }
+/// Any handle is safe to look up. The system gives memory only to the part that is used.
+static ENTRIES: [Entry; CAPACITY] = [const {
+    Entry {
+        handle: AtomicU64::new(0),
+        thread: AtomicUsize::new(0),
+        runtime: AtomicU64::new(0),
+        held: AtomicPtr::new(std::ptr::null_mut()),
     }
-}
-
-impl Entry {
-    /// # Safety
-    /// [`find`] gave it, so it is this thread's and holds a site.
-    #[inline(always)]
-    unsafe fn held(&self) -> &(Code, DynamicSite) {
-        (*self.site.get()).as_ref().unwrap_unchecked()
-    }
-
-    /// # Safety
-    /// As [`Self::held`].
-    #[inline(always)]
-    unsafe fn run(&self, call: impl FnOnce(&DynamicSite) -> std::result::Result<(), Box<ScriptError>>) -> mw_status {
-        #[cold]
-        #[expect(clippy::boxed_local, reason = "unboxing is kept off the hot path")]
-        fn failed(error: Box<ScriptError>) -> mw_status {
-            Failure::from(*error).report()
-        }
-        self.running.update(|running| running + 1);
-        let status = catch(|| call(&self.held().1).map_or_else(failed, |()| MW_OK));
-        self.running.update(|running| running - 1);
-        status
-    }
-}
-
-const PAGE: usize = 256;
-
-/// Pages of entries, which are reused and never freed, so that any handle is safe to look up.
-static PAGES: [AtomicPtr<[Entry; PAGE]>; 4096] = [const { AtomicPtr::new(std::ptr::null_mut()) }; 4096];
-/// How many entries there are, and the last handle of each free one.
+}; CAPACITY];
+/// How many entries have been used, and the last handle of each that is free again.
 static FREE: Mutex<(usize, Vec<mw_site>)> = Mutex::new((0, Vec::new()));
 
 /// No two running threads have the same.
@@ -107,60 +120,60 @@ fn this_thread() -> usize {
 }
 
 #[inline(always)]
-fn entry(index: usize) -> Option<&'static Entry> {
-    // SAFETY: a page is whole before it is stored, and never freed.
-    unsafe { PAGES.get(index / PAGE)?.load(Acquire).as_ref() }.map(|page| &page[index % PAGE])
+fn entry(site: mw_site) -> &'static Entry {
+    &ENTRIES[site as usize % CAPACITY]
 }
 
+/// It lasts until this thread closes it, which it cannot do under a call.
 #[inline(always)]
-fn find(site: mw_site) -> Option<&'static Entry> {
-    entry(site as u32 as usize)
-        .filter(|entry| entry.handle.load(Acquire) == site && entry.thread.load(Relaxed) == this_thread())
+fn find<'a>(site: mw_site) -> Option<&'a Held> {
+    let entry = entry(site);
+    let is_ours = entry.handle.load(Acquire) == site && entry.thread.load(Relaxed) == this_thread();
+    // SAFETY: an entry has a thread only while it has a box.
+    is_ours.then(|| unsafe { &*entry.held.load(Relaxed) })
 }
 
 #[cold]
 fn unusable(site: mw_site) -> Failure {
-    match entry(site as u32 as usize) {
+    match entry(site).handle.load(Acquire) {
         _ if site == 0 => Failure::new(MW_ERROR_INVALID, "the site is null"),
-        Some(entry) if entry.handle.load(Acquire) == site => {
-            Failure::new(MW_ERROR_THREAD, "the site belongs to another thread")
-        }
+        live if live == site => Failure::new(MW_ERROR_THREAD, "the site belongs to another thread"),
         _ => Failure::new(MW_ERROR_INVALID, "the site was closed, or its runtime destroyed"),
     }
 }
 
 fn add(runtime: mw_runtime, site: DynamicSite) -> Result<mw_site> {
-    let (count, free) = &mut *FREE.lock().unwrap_or_else(PoisonError::into_inner);
-    if free.is_empty() {
-        let page =
-            PAGES.get(*count / PAGE).ok_or_else(|| Failure::new(MW_ERROR, "a process can have 1,048,576 sites"))?;
-        page.store(Box::into_raw(Box::new(std::array::from_fn(|_| Entry::default()))), Release);
-        free.extend((*count..*count + PAGE).rev().map(|index| index as mw_site));
-        *count += PAGE;
+    let (used, free) = &mut *FREE.lock().unwrap_or_else(PoisonError::into_inner);
+    if free.is_empty() && *used < CAPACITY {
+        free.push(*used as mw_site);
+        *used += 1;
     }
-    let last = free.pop().unwrap_or_default();
-    let handle = last.checked_add(1 << 32).unwrap_or(last as u32 as mw_site | 1 << 32);
-    let entry = entry(handle as u32 as usize).expect("a free entry is in a page");
-    // SAFETY: no handle finds a free entry.
-    unsafe { *entry.site.get() = Some((site.choose::<Code>(), site)) };
+    let last =
+        free.pop().ok_or_else(|| Failure::new(MW_ERROR, "a process can have 65,536 sites at once; close some"))?;
+    let (handle, (call, batch)) = (last + CAPACITY as mw_site, site.choose::<Held>());
+    let entry = entry(handle);
+    entry.held.store(Box::into_raw(Box::new(Held { call, batch, running: Cell::new(0), site })), Relaxed);
     entry.thread.store(this_thread(), Relaxed);
     entry.runtime.store(runtime, Relaxed);
     entry.handle.store(handle, Release);
     Ok(handle)
 }
 
-fn close(entry: &Entry) {
-    // SAFETY: the entry is this thread's, and no call borrows its site.
-    let (handle, site) = (entry.handle.swap(0, Release), unsafe { (*entry.site.get()).take() });
+/// # Safety
+/// The entry is live and this thread's, and no call is using it.
+unsafe fn close(entry: &Entry) {
+    let (handle, held) = (entry.handle.swap(0, Release), Box::from_raw(entry.held.swap(std::ptr::null_mut(), Relaxed)));
     entry.thread.store(0, Relaxed);
     entry.runtime.store(0, Relaxed);
     FREE.lock().unwrap_or_else(PoisonError::into_inner).1.push(handle);
-    drop(site);
+    drop(held);
 }
 
+/// # Safety
 /// The runtime is this thread's, and no call into it is running.
-pub(crate) fn close_all(runtime: mw_runtime) {
-    (0..).map_while(entry).filter(|entry| entry.runtime.load(Relaxed) == runtime).for_each(close);
+pub(crate) unsafe fn close_all(runtime: mw_runtime) {
+    let used = FREE.lock().unwrap_or_else(PoisonError::into_inner).0;
+    ENTRIES[..used].iter().filter(|entry| entry.runtime.load(Relaxed) == runtime).for_each(|entry| close(entry));
 }
 
 #[cold]
@@ -197,7 +210,7 @@ pub unsafe extern "C" fn mw_site_open(
 /// are checked as a thunk's arguments are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_site_call(site: mw_site, args: *const mw_slot, results: *mut mw_slot) -> mw_status {
-    find(site).map_or_else(|| refuse(site), |entry| (entry.held().0.call)(entry, args, results))
+    find(site).map_or_else(|| refuse(site), |held| (held.call)(held, args, results))
 }
 
 /// Calls the function `count` times under one protected call, which is faster. `args` and `results` hold the slots of
@@ -211,8 +224,8 @@ pub unsafe extern "C" fn mw_site_batch(
     done: *mut usize,
 ) -> mw_status {
     let mut succeeded = 0;
-    let status = find(site)
-        .map_or_else(|| refuse(site), |entry| (entry.held().0.batch)(entry, count, args, results, &mut succeeded));
+    let status =
+        find(site).map_or_else(|| refuse(site), |held| (held.batch)(held, count, args, results, &mut succeeded));
     done.as_mut().into_iter().for_each(|done| *done = succeeded);
     status
 }
@@ -221,9 +234,11 @@ pub unsafe extern "C" fn mw_site_batch(
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_site_close(site: mw_site) -> mw_status {
     guard(|| {
-        let entry = find(site).ok_or_else(|| unusable(site))?;
-        (entry.running.get() == 0)
-            .then(|| close(entry))
-            .ok_or_else(|| Failure::new(MW_ERROR, "a site cannot be closed under its own call"))
+        if find(site).ok_or_else(|| unusable(site))?.running.get() > 0 {
+            return Err(Failure::new(MW_ERROR, "a site cannot be closed under its own call"));
+        }
+        // SAFETY: just checked.
+        unsafe { close(entry(site)) };
+        Ok(())
     })
 }

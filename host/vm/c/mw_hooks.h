@@ -40,7 +40,8 @@ int mw_return(lua_State *L, int outcome, int wanted);
 Proto *mw_forward(lua_State *L, StkId func);
 int mw_traceback(lua_State *L);
 int mw_keeperror(lua_State *L);
-int mw_pbatch(lua_State *L, StkId handler, int nresults, int (*step)(void *context), void *context);
+typedef _Bool (*mw_Step)(void *context, StkId first);
+int mw_pbatch(lua_State *L, StkId handler, int nresults, mw_Step step, void *context);
 int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror);
 
 /* The prototype to run for the Lua function at 'func'. After a reload it replaces that stack slot. */

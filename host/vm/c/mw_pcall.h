@@ -91,28 +91,28 @@ int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror) {
 }
 
 typedef struct mw_Batch {
-  int (*step)(void *context);
+  mw_Step step;
   void *context;
   int nresults;
 } mw_Batch;
 
 static void mw_runbatch(lua_State *L, void *data) {
   const mw_Batch batch = *(const mw_Batch *)data;
-  while (batch.step(batch.context)) {
-    CallInfo *frame = mw_enter(L, restorestack(L, L->errfunc) + 1, batch.nresults);
+  const ptrdiff_t offset = L->errfunc + (ptrdiff_t)sizeof(StackValue);
+  L->nCcalls += nyci; /* 'luaD_pcall' puts it back */
+  do {
+    CallInfo *frame = mw_enter(L, restorestack(L, offset), batch.nresults);
     if (l_likely(frame != NULL)) {
-      L->ci = frame;
-      L->nCcalls += nyci;
-      luaV_execute(L, frame);
-      L->nCcalls -= nyci;
+      luaV_execute(L, L->ci = frame);
     } else {
       mw_ordinarycall(L, (void *)(size_t)batch.nresults);
     }
-  }
+  } while (batch.step(batch.context, restorestack(L, offset)));
 }
 
-/* As 'mw_pcall', for as long as 'step' takes the last results and puts another function and its arguments there. */
-int mw_pbatch(lua_State *L, StkId handler, int nresults, int (*step)(void *context), void *context) {
+/* As 'mw_pcall', and again for as long as 'step' takes the results and puts another function and its arguments there.
+ */
+int mw_pbatch(lua_State *L, StkId handler, int nresults, mw_Step step, void *context) {
   mw_Batch batch = {step, context, nresults};
   setfvalue(s2v(handler), mw_traceback);
   return luaD_pcall(L, mw_runbatch, &batch, savestack(L, handler + 1), savestack(L, handler));

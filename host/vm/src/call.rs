@@ -10,6 +10,7 @@ use mlua::{FromLuaMulti, Function, IntoLuaMulti, ffi};
 
 use crate::frame::Thread;
 use crate::slot::{Anchored, Slot};
+use crate::stack::Height;
 use crate::state::Vm;
 use crate::sys::{self, Hooks, TValue};
 
@@ -126,12 +127,6 @@ impl Pusher<'_> {
         self.slots.next().expect("no more arguments than announced")
     }
 
-    /// Has `fill` write each slot that is left.
-    #[inline(always)]
-    pub fn fill(&mut self, mut fill: impl FnMut(usize, &mut Slot)) {
-        self.slots.by_ref().enumerate().for_each(|(index, slot)| fill(index, slot));
-    }
-
     /// Puts a string into the next slot.
     #[inline]
     pub fn push_string(&mut self, bytes: &[u8]) {
@@ -177,54 +172,42 @@ impl Callee {
         self.ready.get().map(|(_, function)| function).ok_or_else(|| self.absence())
     }
 
-    /// Makes `count` calls under one protected call, and counts those that have succeeded in `done`. `push` pushes a
-    /// call's arguments, for which there is room, and `read` gets its results. Neither may run Lua code. `counts` says how
-    /// many of each there are, and is a function so that they can be constants in each step.
+    /// Whether there is a function, and room on the stack for so many arguments or results.
+    #[inline(always)]
+    pub fn is_ready_for(&self, values: usize) -> bool {
+        // SAFETY: the VM is open while there is a function.
+        self.ready.get().is_some_and(|(hooks, _)| Thread(unsafe { hooks.as_ref().running }).has_room(2 + values))
+    }
+
+    /// Makes `count` calls under one protected call, and returns how many have succeeded. `push` pushes a call's
+    /// arguments, and `read` gets the first of its `results` results. Neither may run Lua code.
     #[inline(always)]
     pub fn call_each(
         &self,
-        (count, done): (usize, &mut usize),
-        counts: impl Fn() -> (usize, usize),
-        mut push: impl FnMut(Thread, usize) -> Result<(), Box<ScriptError>>,
-        mut read: impl FnMut(&[Slot], usize) -> Result<(), Box<ScriptError>>,
-    ) -> Result<(), Box<ScriptError>> {
-        unsafe extern "C" fn trampoline<F: FnMut() -> bool>(step: *mut c_void) -> c_int {
-            // SAFETY: it is the closure below.
-            unsafe { (*step.cast::<F>())() }.into()
-        }
-        fn trampoline_of<F: FnMut() -> bool>(_: &F) -> unsafe extern "C" fn(*mut c_void) -> c_int {
-            trampoline::<F>
-        }
-        let Some((hooks, _)) = self.ready.get() else { return Err(self.absence()) };
-        // SAFETY: as in `call`. Each step finds the last results above the spare slot, and replaces them.
+        count: usize,
+        (args, results): (usize, usize),
+        push: impl FnMut(Thread) -> Result<(), Box<ScriptError>>,
+        read: impl FnMut(*const Slot) -> Result<(), Box<ScriptError>>,
+    ) -> (usize, Result<(), Box<ScriptError>>) {
+        let Some((hooks, _)) = self.ready.get() else { return (0, Err(self.absence())) };
+        // SAFETY: as in `call`. The room is that of the running frame, so no collection takes it back.
         unsafe {
             let thread = Thread(hooks.as_ref().running);
-            thread.reserve(2).then_some(()).ok_or_else(ScriptError::no_memory)?;
+            if ffi::lua_checkstack(thread.0.cast(), (3 + args.max(results)) as c_int) == 0 {
+                return (0, Err(ScriptError::no_memory()));
+            }
             let (base, spare) = (thread.height(), &raw mut thread.push().0);
-            let (above, wanted, mut started, mut failure) = (thread.height(), counts().1, 0, None);
-            let mut next = move || {
-                let (args, results) = counts();
-                if started > 0 {
-                    read(slice::from_raw_parts(thread.at(above, 0), results), started - 1)?;
-                    *done = started;
-                }
-                if started == count {
-                    return Ok(false);
-                }
-                thread.pop_to(above);
-                thread.reserve(2 + args.max(results)).then_some(()).ok_or_else(ScriptError::no_memory)?;
-                thread.push_many(1)[0].set_anchored(self.function()?);
-                push(thread, started)?;
-                started += 1;
-                Ok(true)
-            };
-            let (failed, results) = (&mut failure, wanted as c_int);
-            let mut step = move || next().map_err(|error| *failed = Some(error)).unwrap_or(false);
-            if sys::mw_pbatch(thread.0, spare, results, trampoline_of(&step), (&raw mut step).cast()) != ffi::LUA_OK {
-                failure = Some(ScriptError::from_slot(thread.at(above, 0)));
+            let mut batch =
+                Batch { callee: self, thread, above: thread.height(), left: count, failure: None, push, read };
+            let step = batch.step_function();
+            if count > 0
+                && batch.start(thread.at(batch.above, 0))
+                && sys::mw_pbatch(thread.0, spare, results as c_int, step, (&raw mut batch).cast()) != ffi::LUA_OK
+            {
+                batch.failure = Some(ScriptError::from_slot(thread.at(batch.above, 0)));
             }
             thread.pop_to(base);
-            failure.map_or(Ok(()), Err)
+            (count - batch.left, batch.failure.map_or(Ok(()), Err))
         }
     }
 
@@ -241,33 +224,130 @@ impl Callee {
         let Some((hooks, function)) = self.ready.get() else { return Err(self.absence()) };
         // SAFETY: the VM is open, and one that is dropped during a call is never closed.
         let thread = Thread(unsafe { hooks.as_ref().running });
-        let state = thread.0;
-        let room = 2 + args.max(results);
-        // SAFETY: the running thread is in a C frame, so the slots above its top are free, and room is made first.
-        // The top is put back before returning.
-        unsafe {
-            let is_full = (*state).top.wrapping_add(room) >= (*state).stack_last;
-            if is_full && ffi::lua_checkstack(state.cast(), room as c_int) == 0 {
-                return Err(ScriptError::no_memory());
-            }
-            let handler = (*state).top;
-            let base = handler.byte_offset_from((*state).stack);
-            (*state).top = handler.add(2 + args);
-            let slots = slice::from_raw_parts_mut(handler.cast::<Slot>(), 2 + args);
+        if !thread.reserve(2 + args.max(results)) {
+            return Err(ScriptError::no_memory());
+        }
+        let fill = |slots: &mut [Slot]| {
+            // A string's allocation may collect.
             slots.iter_mut().for_each(|slot| slot.0.tag = sys::NIL);
-            slots[1].set_anchored(function);
-            let mut pusher = Pusher { thread, slots: slots[2..].iter_mut(), out_of_memory: false };
+            let mut pusher = Pusher { thread, slots: slots[1..].iter_mut(), out_of_memory: false };
+            pusher.push().set_anchored(function);
             push(&mut pusher);
-            let outcome = if pusher.out_of_memory {
-                Err(ScriptError::no_memory())
-            } else {
-                match protected(thread, handler, base, results as c_int) {
-                    (true, first) => read(slice::from_raw_parts(first.cast(), results)),
-                    (false, message) => Err(ScriptError::from_slot(&*message.cast())),
-                }
+            !pusher.out_of_memory
+        };
+        // SAFETY: there is room.
+        unsafe { call_filled(thread, args, results, fill, read) }
+    }
+
+    /// The same for arguments that need no memory.
+    ///
+    /// # Safety
+    /// It [`is_ready_for`](Self::is_ready_for) so many values, and `write` writes each slot.
+    #[inline(always)]
+    pub unsafe fn call_with_room<R>(
+        &self,
+        args: usize,
+        results: usize,
+        write: impl FnOnce(&mut [Slot]),
+        read: impl FnOnce(&[Slot]) -> Result<R, Box<ScriptError>>,
+    ) -> Result<R, Box<ScriptError>> {
+        // SAFETY: by the contract.
+        unsafe {
+            let (hooks, function) = self.ready.get().unwrap_unchecked();
+            let fill = |slots: &mut [Slot]| {
+                slots.get_unchecked_mut(1).set_anchored(function);
+                write(slots.get_unchecked_mut(2..));
+                true
             };
-            (*state).top = (*state).stack.byte_offset(base);
-            outcome
+            call_filled(Thread(hooks.as_ref().running), args, results, fill, read)
+        }
+    }
+}
+
+/// `fill` gets a spare slot, the function's and those of the arguments, and returns false if memory is out.
+///
+/// # Safety
+/// The thread is running in a C frame, with room for two slots more than the arguments or the results.
+#[inline(always)]
+unsafe fn call_filled<R>(
+    thread: Thread,
+    args: usize,
+    results: usize,
+    fill: impl FnOnce(&mut [Slot]) -> bool,
+    read: impl FnOnce(&[Slot]) -> Result<R, Box<ScriptError>>,
+) -> Result<R, Box<ScriptError>> {
+    let state = thread.0;
+    // SAFETY: by the contract. The top is put back before returning.
+    unsafe {
+        let handler = (*state).top;
+        let base = handler.byte_offset_from((*state).stack);
+        let outcome = match fill(thread.push_many(2 + args)).then(|| protected(thread, handler, base, results as c_int))
+        {
+            Some((true, first)) => read(slice::from_raw_parts(first.cast(), results)),
+            Some((false, message)) => Err(ScriptError::from_slot(&*message.cast())),
+            None => Err(ScriptError::no_memory()),
+        };
+        (*state).top = (*state).stack.byte_offset(base);
+        outcome
+    }
+}
+
+/// What lasts between the calls of [`Callee::call_each`].
+struct Batch<'a, P, R> {
+    callee: &'a Callee,
+    thread: Thread,
+    /// Where each call's function goes, and its results come back.
+    above: Height,
+    left: usize,
+    failure: Option<Box<ScriptError>>,
+    push: P,
+    read: R,
+}
+
+impl<P, R> Batch<'_, P, R>
+where
+    P: FnMut(Thread) -> Result<(), Box<ScriptError>>,
+    R: FnMut(*const Slot) -> Result<(), Box<ScriptError>>,
+{
+    #[cold]
+    #[inline(never)]
+    fn stop(&mut self, error: Box<ScriptError>) -> bool {
+        self.failure = Some(error);
+        false
+    }
+
+    /// Puts the next call on the stack.
+    ///
+    /// # Safety
+    /// `first` is the slot at `above`.
+    #[inline(always)]
+    unsafe fn start(&mut self, first: *mut Slot) -> bool {
+        let thread = self.thread;
+        let pushed = self.callee.function().and_then(|function| {
+            // SAFETY: by the contract, and there is room.
+            unsafe {
+                (*first).set_anchored(function);
+                (*thread.0).top = first.add(1).cast();
+            }
+            (self.push)(thread)
+        });
+        pushed.map_or_else(|error| self.stop(error), |()| true)
+    }
+
+    fn step_function(&self) -> unsafe extern "C" fn(*mut c_void, *mut TValue) -> bool {
+        Self::step
+    }
+
+    /// Takes the results of a call, and starts the next if there is one.
+    unsafe extern "C" fn step(batch: *mut c_void, first: *mut TValue) -> bool {
+        // SAFETY: `mw_pbatch` passes what it was given, and the slot at `above`.
+        unsafe {
+            let batch = &mut *batch.cast::<Self>();
+            if let Err(error) = (batch.read)(first.cast()) {
+                return batch.stop(error);
+            }
+            batch.left -= 1;
+            batch.left > 0 && batch.start(first.cast())
         }
     }
 }

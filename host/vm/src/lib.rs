@@ -19,7 +19,7 @@ pub use body::{Body, Variable};
 pub use call::{Callee, Pusher, ScriptError};
 pub use frame::{Access, Bridge, Frame, Gate, GateSlot, MemberHook, Outcome, Thread};
 pub use heap::HeapMark;
-pub use slot::{Anchored, Native, Slot, Str};
+pub use slot::{Anchored, Native, Number, Slot, Str};
 pub use stack::{Entrance, Height};
 pub use state::{Vm, check_syntax};
 pub use table::Table;

@@ -140,8 +140,8 @@ impl Slot {
 
     /// Stores an integer, or the float with its bits, with no branch.
     #[inline(always)]
-    pub fn set_number(&mut self, bits: i64, is_float: bool) {
-        self.set(sys::INTEGER + u8::from(is_float) * (sys::FLOAT - sys::INTEGER), Payload { integer: bits });
+    pub fn set_number(&mut self, bits: i64, kind: Number) {
+        self.set(kind as u8, Payload { integer: bits });
     }
 
     /// Stores a light userdata.
@@ -285,4 +285,14 @@ impl Native {
     pub fn payload(self) -> *mut u8 {
         self.0.as_ptr().wrapping_add(1).cast()
     }
+}
+
+/// Which of Lua's two numbers a slot is to hold.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub enum Number {
+    /// 64 bits, signed.
+    Integer = sys::INTEGER,
+    /// A double.
+    Float = sys::FLOAT,
 }

@@ -28,13 +28,19 @@ impl Entrance {
 pub struct Height(isize);
 
 impl Thread {
+    #[inline(always)]
+    pub(crate) fn has_room(self, count: usize) -> bool {
+        // SAFETY: the thread is running.
+        unsafe { (*self.0).top.wrapping_add(count) < (*self.0).stack_last }
+    }
+
     /// Makes room to push `count` values, which may move the stack. Returns false if memory is out.
     #[inline(always)]
     #[must_use]
     pub fn reserve(self, count: usize) -> bool {
         // SAFETY: the thread is running in a C frame, and `lua_checkstack` raises nothing.
         unsafe {
-            (*self.0).top.wrapping_add(count) < (*self.0).stack_last
+            self.has_room(count)
                 || c_int::try_from(count).is_ok_and(|count| ffi::lua_checkstack(self.0.cast(), count) != 0)
         }
     }

@@ -198,7 +198,7 @@ unsafe extern "C" {
         state: *mut State,
         handler: *mut TValue,
         results: c_int,
-        step: unsafe extern "C" fn(*mut c_void) -> c_int,
+        step: unsafe extern "C" fn(*mut c_void, *mut TValue) -> bool,
         context: *mut c_void,
     ) -> c_int;
     pub fn mw_lasttraceback(state: *mut State) -> *const TValue;

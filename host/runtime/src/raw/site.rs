@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use moonwire_plugin::abi::*;
-use moonwire_vm::{ScriptError, Slot, Thread};
+use moonwire_vm::{Number, ScriptError, Slot, Thread};
 
 use crate::bridge::passage::{FLOAT, INTEGER, Passage, Shape};
 use crate::bridge::{mismatch, scalars};
@@ -38,7 +38,7 @@ pub struct DynamicSite {
     target: Rc<Target>,
     /// A few numbers, and at most one result that needs no memory.
     is_quick: bool,
-    are_floats: [bool; MOST_QUICK],
+    numbers: [Number; MOST_QUICK],
     /// Of the first results, for as long as they need no memory.
     scalars: Box<[Passage]>,
     params: Box<[mw_value]>,
@@ -71,11 +71,12 @@ impl DynamicSite {
         let scalars: Box<[_]> = results.iter().map_while(scalar).collect();
         let is_quick =
             params.len() <= MOST_QUICK && params.iter().all(is_number) && results.len() <= scalars.len().min(1);
-        let are_floats = std::array::from_fn(|index| params.get(index).is_some_and(|param| param.basic >= MW_TYPE_F32));
+        let is_float = |index: usize| params.get(index).is_some_and(|param| param.basic >= MW_TYPE_F32);
+        let numbers = std::array::from_fn(|index| if is_float(index) { Number::Float } else { Number::Integer });
         Ok(Self {
             target,
             is_quick,
-            are_floats,
+            numbers,
             scalars,
             params: params.into(),
             results: results.into(),
@@ -117,16 +118,26 @@ impl DynamicSite {
     }
 
     #[inline(always)]
-    fn expect_slots<const ARITY: usize, const RESULT: Shape>(
+    fn has_slots((arity, wanted): (usize, usize), args: *const mw_slot, results: *mut mw_slot) -> bool {
+        (!args.is_null() || arity == 0) && (!results.is_null() || wanted == 0)
+    }
+
+    fn expect_slots(&self, args: *const mw_slot, results: *mut mw_slot) -> Outcome {
+        let has_slots = Self::has_slots((self.params.len(), self.results.len()), args, results);
+        has_slots.then_some(()).ok_or_else(|| self.refuse("the pointer to its arguments or its results is null"))
+    }
+
+    /// Whether [`Self::call`] can be used now. If not, [`Self::call_any`] does the same, or says why it cannot.
+    #[inline(always)]
+    pub fn is_ready<const ARITY: usize, const RESULT: Shape>(
         &self,
         args: *const mw_slot,
         results: *mut mw_slot,
-    ) -> Outcome {
+    ) -> bool {
         let (arity, wanted) = self.counts::<ARITY, RESULT>();
-        if (args.is_null() && arity > 0) || (results.is_null() && wanted > 0) {
-            return Err(self.refuse("the pointer to its arguments or its results is null"));
-        }
-        Ok(())
+        RESULT != SLOW
+            && Self::has_slots((arity, wanted), args, results)
+            && self.target.callee.is_ready_for(arity.max(wanted))
     }
 
     /// # Safety
@@ -153,37 +164,35 @@ impl DynamicSite {
     }
 
     /// # Safety
-    /// The constants are those of [`Self::choose`]. There is a slot for each parameter, filled as its type says, and
-    /// one for each result.
+    /// The constants are those of [`Self::choose`], and it [`is_ready`](Self::is_ready). The rest is as for [`Self::call_any`].
     #[inline(always)]
     pub unsafe fn call<const ARITY: usize, const RESULT: Shape>(
         &self,
         args: *const mw_slot,
         results: *mut mw_slot,
     ) -> Outcome {
-        self.expect_slots::<ARITY, RESULT>(args, results)?;
         let (arity, wanted) = self.counts::<ARITY, RESULT>();
         // SAFETY: by the contract.
         unsafe {
-            if RESULT == SLOW {
-                return self.call_any(args, results);
-            }
-            self.target.callee.call(
-                arity,
-                wanted,
-                |pusher| {
-                    pusher
-                        .fill(|index, slot| slot.set_number((*args.add(index)).i, self.are_floats[index % MOST_QUICK]))
-                },
-                |values| self.read::<RESULT>(values, results),
-            )
+            let push = |slots: &mut [Slot]| self.write_numbers(slots, args);
+            self.target.callee.call_with_room(arity, wanted, push, |values| self.read::<RESULT>(values, results))
         }
     }
 
     /// # Safety
-    /// As [`Self::call`].
-    #[inline(never)]
-    unsafe fn call_any(&self, args: *const mw_slot, results: *mut mw_slot) -> Outcome {
+    /// The signature is quick, and there is a slot of `args` for each of `slots`.
+    #[inline(always)]
+    unsafe fn write_numbers(&self, slots: &mut [Slot], args: *const mw_slot) {
+        for (index, slot) in slots.iter_mut().enumerate() {
+            // SAFETY: by the contract.
+            slot.set_number(unsafe { (*args.add(index)).i }, self.numbers[index % MOST_QUICK]);
+        }
+    }
+
+    /// # Safety
+    /// There is a slot for each parameter, filled as its type says, and one for each result.
+    pub unsafe fn call_any(&self, args: *const mw_slot, results: *mut mw_slot) -> Outcome {
+        self.expect_slots(args, results)?;
         let blank = mw_value { basic: MW_TYPE_NAMED, flags: 0, type_id: std::ptr::null(), slot: scalars::BLANK };
         let (mut given, mut wanted) = ([blank; MW_MAX_PARAMS], [blank; MW_MAX_RESULTS]);
         let (given, wanted) = (&mut given[..self.params.len()], &mut wanted[..self.results.len()]);
@@ -203,46 +212,47 @@ impl DynamicSite {
     /// Makes `count` calls under one protected call, and counts those that have succeeded in `done`.
     ///
     /// # Safety
-    /// As [`Self::call`], for each call in turn.
+    /// The constants are those of [`Self::choose`]. The slots are as for [`Self::call_any`], for each call in turn.
     #[inline(always)]
     pub unsafe fn batch<const ARITY: usize, const RESULT: Shape>(
         &self,
         count: usize,
-        args: *const mw_slot,
-        results: *mut mw_slot,
+        mut args: *const mw_slot,
+        mut results: *mut mw_slot,
         done: &mut usize,
     ) -> Outcome {
         if count == 0 {
             return Ok(());
         }
-        self.expect_slots::<ARITY, RESULT>(args, results)?;
+        self.expect_slots(args, results)?;
         if self.scalars.len() < self.results.len() {
             return Err(self.refuse("the results of a batch are numbers, bools or pointers"));
         }
         let dispatch = owners::find(self.runtime).map_err(ScriptError::new)?;
-        let (realm, are_floats) = (&dispatch.realm, self.are_floats);
-        let counts = move || self.counts::<ARITY, RESULT>();
+        let realm = &dispatch.realm;
         // SAFETY: by the contract, and `call_each` has made room.
         unsafe {
-            let push = move |thread: Thread, call: usize| {
-                let args = args.wrapping_add(call * counts().0);
+            let push = move |thread: Thread| {
+                let (own, arity) = (args, self.counts::<ARITY, RESULT>().0);
+                args = args.wrapping_add(arity);
                 if RESULT != SLOW {
-                    let slots = thread.push_many(counts().0).iter_mut().enumerate();
-                    slots.for_each(|(index, slot)| {
-                        slot.set_number((*args.add(index)).i, are_floats[index % MOST_QUICK])
-                    });
+                    self.write_numbers(thread.push_many(arity), own);
                     return Ok(());
                 }
                 self.params.iter().enumerate().try_for_each(|(index, param)| {
-                    let value = [mw_value { slot: *args.add(index), ..*param }];
+                    let value = [mw_value { slot: *own.add(index), ..*param }];
                     let pushed = callback::push(realm, thread, &mut Arguments::new(&HOST, &value));
                     pushed.map_err(|cause| self.refuse(&format!("argument {} cannot be given: {cause}", index + 1)))
                 })
             };
-            let read = move |values: &[Slot], call: usize| {
-                self.read::<RESULT>(values, results.wrapping_add(call * values.len()))
+            let read = move |first| {
+                let (own, wanted) = (results, self.counts::<ARITY, RESULT>().1);
+                results = results.wrapping_add(wanted);
+                self.read::<RESULT>(std::slice::from_raw_parts(first, wanted), own)
             };
-            self.target.callee.call_each((count, done), counts, push, read)
+            let (succeeded, outcome) = self.target.callee.call_each(count, self.counts::<ARITY, RESULT>(), push, read);
+            *done = succeeded;
+            outcome
         }
     }
 }
