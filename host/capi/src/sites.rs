@@ -1,9 +1,10 @@
 //! Invoke sites, behind handles that can be checked without a lock or a search.
 
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
 use std::ffi::c_char;
+use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
 
 use moonwire_plugin::abi::*;
@@ -24,7 +25,7 @@ type Batch = unsafe fn(&Held, usize, *const mw_slot, *mut mw_slot, &mut usize) -
 struct Held {
     call: Call,
     batch: Batch,
-    running: Cell<usize>,
+    is_running: Cell<bool>,
     site: DynamicSite,
 }
 
@@ -35,9 +36,9 @@ impl Held {
         extern "C" fn failed(error: Box<ScriptError>) -> mw_status {
             catch(|| Failure::from(*error).report())
         }
-        self.running.update(|running| running + 1);
+        let was_running = self.is_running.replace(true);
         let status = catch(|| call(&self.site).map_or_else(|error| failed(error), |()| MW_OK));
-        self.running.update(|running| running - 1);
+        self.is_running.set(was_running);
         status
     }
 
@@ -46,16 +47,7 @@ impl Held {
         args: *const mw_slot,
         results: *mut mw_slot,
     ) -> mw_status {
-        if !self.site.is_ready::<ARITY, RESULT>(args, results) {
-            return self.call_any(args, results);
-        }
         self.run(|site| site.call::<ARITY, RESULT>(args, results))
-    }
-
-    #[cold]
-    #[inline(never)]
-    unsafe extern "C" fn call_any(&self, args: *const mw_slot, results: *mut mw_slot) -> mw_status {
-        self.run(|site| site.call_any(args, results))
     }
 
     unsafe fn batch<const ARITY: usize, const RESULT: u8>(
@@ -78,14 +70,18 @@ impl ForSignature for Held {
 }
 
 /// The low 16 bits of a handle are the index of its entry, and the rest count that entry's uses.
+#[repr(align(128))]
 struct Entry {
     /// 0 while it is free.
     handle: AtomicU64,
     thread: AtomicUsize,
     runtime: AtomicU64,
-    /// A box, which only the thread of a live handle touches.
-    held: AtomicPtr<Held>,
+    /// In place, since each pointer that a call follows delays all the rest.
+    held: UnsafeCell<MaybeUninit<Held>>,
 }
+
+// SAFETY: only the thread of a live handle touches `held`.
+unsafe impl Sync for Entry {}
 
 const CAPACITY: usize = 1 << 16;
 
@@ -95,7 +91,7 @@ static ENTRIES: [Entry; CAPACITY] = [const {
         handle: AtomicU64::new(0),
         thread: AtomicUsize::new(0),
         runtime: AtomicU64::new(0),
-        held: AtomicPtr::new(std::ptr::null_mut()),
+        held: UnsafeCell::new(MaybeUninit::zeroed()),
     }
 }; CAPACITY];
 /// How many entries have been used, and the last handle of each that is free again.
@@ -129,8 +125,8 @@ fn entry(site: mw_site) -> &'static Entry {
 fn find<'a>(site: mw_site) -> Option<&'a Held> {
     let entry = entry(site);
     let is_ours = entry.handle.load(Acquire) == site && entry.thread.load(Relaxed) == this_thread();
-    // SAFETY: an entry has a thread only while it has a box.
-    is_ours.then(|| unsafe { &*entry.held.load(Relaxed) })
+    // SAFETY: an entry has a thread only while it has a site.
+    is_ours.then(|| unsafe { (*entry.held.get()).assume_init_ref() })
 }
 
 #[cold]
@@ -152,7 +148,8 @@ fn add(runtime: mw_runtime, site: DynamicSite) -> Result<mw_site> {
         free.pop().ok_or_else(|| Failure::new(MW_ERROR, "a process can have 65,536 sites at once; close some"))?;
     let (handle, (call, batch)) = (last + CAPACITY as mw_site, site.choose::<Held>());
     let entry = entry(handle);
-    entry.held.store(Box::into_raw(Box::new(Held { call, batch, running: Cell::new(0), site })), Relaxed);
+    // SAFETY: no handle finds a free entry.
+    unsafe { (*entry.held.get()).write(Held { call, batch, is_running: Cell::new(false), site }) };
     entry.thread.store(this_thread(), Relaxed);
     entry.runtime.store(runtime, Relaxed);
     entry.handle.store(handle, Release);
@@ -162,7 +159,7 @@ fn add(runtime: mw_runtime, site: DynamicSite) -> Result<mw_site> {
 /// # Safety
 /// The entry is live and this thread's, and no call is using it.
 unsafe fn close(entry: &Entry) {
-    let (handle, held) = (entry.handle.swap(0, Release), Box::from_raw(entry.held.swap(std::ptr::null_mut(), Relaxed)));
+    let (handle, held) = (entry.handle.swap(0, Release), (*entry.held.get()).assume_init_read());
     entry.thread.store(0, Relaxed);
     entry.runtime.store(0, Relaxed);
     FREE.lock().unwrap_or_else(PoisonError::into_inner).1.push(handle);
@@ -234,7 +231,7 @@ pub unsafe extern "C" fn mw_site_batch(
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_site_close(site: mw_site) -> mw_status {
     guard(|| {
-        if find(site).ok_or_else(|| unusable(site))?.running.get() > 0 {
+        if find(site).ok_or_else(|| unusable(site))?.is_running.get() {
             return Err(Failure::new(MW_ERROR, "a site cannot be closed under its own call"));
         }
         // SAFETY: just checked.

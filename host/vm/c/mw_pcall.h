@@ -52,16 +52,31 @@ static int mw_recover(mw_Protected *call) {
   return status;
 }
 
-/* Runs the frame of 'mw_enter'. The jump makes this function keep its locals in memory. */
-static int mw_protect(lua_State *L, CallInfo *frame, ptrdiff_t handler) {
+static void mw_ordinarycall(lua_State *L, void *nresults) {
+  luaC_checkGC(L);
+  luaD_callnoyield(L, restorestack(L, L->errfunc) + 1, (int)(size_t)nresults);
+}
+
+static int mw_ordinarypcall(lua_State *L, StkId handler, int nresults) {
+  return luaD_pcall(L, mw_ordinarycall, (void *)(size_t)nresults, savestack(L, handler + 1), savestack(L, handler));
+}
+
+/*
+** The stack holds a free slot for the message handler, the function and its arguments. The results
+** follow that slot; an error leaves what 'onerror' makes of it there instead.
+*/
+int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror) {
   mw_Protected call;
+  CallInfo *frame = mw_enter(L, handler + 1, nresults);
+  setfvalue(s2v(handler), onerror);
+  if (l_unlikely(frame == NULL)) return mw_ordinarypcall(L, handler, nresults);
   call.L = L;
   call.frame = L->ci = frame;
   call.errfunc = L->errfunc;
   call.depth = L->nCcalls;
   call.allowhook = L->allowhook;
   call.jump.previous = L->errorJmp;
-  L->errfunc = handler;
+  L->errfunc = savestack(L, handler);
   L->nCcalls += nyci;
   L->errorJmp = &call.jump;
   LUAI_TRY(L, &call.jump, {
@@ -72,22 +87,6 @@ static int mw_protect(lua_State *L, CallInfo *frame, ptrdiff_t handler) {
     return LUA_OK;
   });
   return mw_recover(&call);
-}
-
-static void mw_ordinarycall(lua_State *L, void *nresults) {
-  luaC_checkGC(L);
-  luaD_callnoyield(L, restorestack(L, L->errfunc) + 1, (int)(size_t)nresults);
-}
-
-/*
-** The stack holds a free slot for the message handler, the function and its arguments. The results
-** follow that slot; an error leaves what 'onerror' makes of it there instead.
-*/
-int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror) {
-  CallInfo *frame = mw_enter(L, handler + 1, nresults);
-  setfvalue(s2v(handler), onerror);
-  if (l_likely(frame != NULL)) return mw_protect(L, frame, savestack(L, handler));
-  return luaD_pcall(L, mw_ordinarycall, (void *)(size_t)nresults, savestack(L, handler + 1), savestack(L, handler));
 }
 
 typedef struct mw_Batch {

@@ -71,6 +71,48 @@ static void batches(mw_runtime runtime) {
   FAILS(mw_site_batch(integer_site(runtime, "game", "wrong", 0), 2, NULL, results, &done), MW_ERROR, "result 1");
 }
 
+// Each number of arguments has code of its own, and a coroutine starts with a small stack.
+static mw_status call_wide(const mw_call *context, const mw_slot *args, mw_slot *results) {
+  const mw_value types[] = {MW_TYPE(MW_TYPE_I32), MW_TYPE(MW_TYPE_F64), MW_TYPE(MW_TYPE_U8),
+                            MW_TYPE(MW_TYPE_I64), MW_TYPE(MW_TYPE_I8),  MW_TYPE(MW_TYPE_F32),
+                            MW_TYPE(MW_TYPE_U16), MW_TYPE(MW_TYPE_I16), MW_TYPE(MW_TYPE_U64)};
+  const mw_slot numbers[] = {{.i = 1}, {.f = 2}, {.i = 3}, {.i = 4}, {.i = 5}, {.f = 6}, {.i = 7}, {.i = 8}, {.i = 9}};
+  const mw_value wanted[] = {MW_TYPE(MW_TYPE_I32), MW_TYPE(MW_TYPE_F64), MW_TYPE(MW_TYPE_BOOL)};
+  (void)args, (void)results;
+  for (size_t count = 0; count <= MW_COUNT(types); count++) {
+    for (size_t kind = 0; kind < MW_COUNT(wanted); kind++) {
+      mw_site site = 0;
+      mw_slot got[2];
+      OK(mw_site_open(context->runtime, "wide", kind == 2 ? "is_odd" : "sum", types, count, &wanted[kind], 1, &site));
+      OK(mw_site_call(site, numbers, &got[0]));
+      OK(mw_site_batch(site, 1, numbers, &got[1], NULL));
+      const int64_t sum = (int64_t)(count * (count + 1) / 2);
+      for (int i = 0; i < 2; i++) CHECK(kind == 1 ? got[i].f == (double)sum : got[i].i == (kind == 2 ? sum % 2 : sum));
+      OK(mw_site_close(site));
+    }
+  }
+  return MW_OK;
+}
+
+static void arities(mw_runtime runtime) {
+  save("wide.lua",
+       "local function sum(n, ...) return n and n + sum(...) or 0 end\n"
+       "return {sum = sum, is_odd = function(...) return sum(...) % 2 == 1 end}");
+  const mw_icall icall = {.name = "call_wide", .thunk = call_wide};
+  OK(mw_register(runtime, &(mw_module){.abi = MW_ABI, .name = "engine", .icalls = &icall, .icall_count = 1}));
+  LUA(runtime,
+      "local function under(n) if n > 0 then return (under(n - 1)) end require('engine').call_wide() end\n"
+      "for depth = 0, 20 do coroutine.wrap(under)(depth) end");
+}
+
+static void limit(void) {
+  const mw_runtime runtime = start((mw_config){0});
+  mw_site site = 0;
+  for (int i = 0; i < 65536; i++) OK(mw_site_open(runtime, "game", "huge", NULL, 0, NULL, 0, &site));
+  FAILS(mw_site_open(runtime, "game", "huge", NULL, 0, NULL, 0, &site), MW_ERROR, "65,536 sites");
+  OK(mw_destroy(runtime));
+}
+
 static void reloads(mw_runtime runtime) {
   save("live.lua", "local live, n = {}, 0\nfunction live.next() n = n + 1 return n end\nreturn live\n");
   const mw_site site = integer_site(runtime, "live", "next", 0);
@@ -97,7 +139,9 @@ int main(void) {
   errors(runtime);
   batches(runtime);
   CHECK(integer(runtime, "return require('game').seen") == 1001);
+  arities(runtime);
   reloads(runtime);
   OK(mw_destroy(runtime));
+  limit();
   return 0;
 }

@@ -6,6 +6,11 @@ use std::process::Command;
 
 use moonwire_testkit::{Folder, library_name, shared_library};
 
+/// The library that `.ci/sanitize` has built.
+fn sanitized() -> Option<PathBuf> {
+    env::var_os("MOONWIRE_SANITIZED_LIBRARY").map(PathBuf::from)
+}
+
 pub fn tests() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
 }
@@ -19,7 +24,7 @@ pub struct Rig {
 impl Rig {
     pub fn new(headers: Vec<PathBuf>) -> Self {
         let folder = Folder::new();
-        std::fs::copy(shared_library(), folder.join(library_name("moonwire"))).unwrap();
+        std::fs::copy(sanitized().unwrap_or_else(shared_library), folder.join(library_name("moonwire"))).unwrap();
         ["plugins", "temporary"].iter().for_each(|name| std::fs::create_dir(folder.join(name)).unwrap());
         Self { folder, headers }
     }
@@ -27,7 +32,7 @@ impl Rig {
     fn compile(&self, source: &str, output: &str, more: &[&str]) {
         let mut cc = Command::new("cc");
         cc.args(["-std=c99", "-g", "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-o", output]);
-        cc.args(env::var("CFLAGS").unwrap_or_default().split_whitespace());
+        cc.args(sanitized().map(|_| "-fsanitize=address"));
         self.headers.iter().for_each(|folder| _ = cc.arg("-I").arg(folder));
         moonwire_testkit::run(cc.arg(tests().join(source)).args(more).current_dir(self.folder.path()));
     }
@@ -41,6 +46,8 @@ impl Rig {
         self.compile(source, "program", &["-pthread", "-L.", "-lmoonwire", "-Wl,-rpath,$ORIGIN"]);
         let mut program = Command::new(self.folder.join("program"));
         program.args(arguments).env("TMPDIR", self.folder.join("temporary")).current_dir(self.folder.path());
+        // Cargo has put the folder of another libmoonwire on that path.
+        program.env_remove("LD_LIBRARY_PATH");
         // Else the allocator counts the freed blocks in its caches as in use.
         moonwire_testkit::run(program.env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0"));
     }

@@ -33,6 +33,9 @@ pub trait ForSignature {
     fn code<const ARITY: usize, const RESULT: Shape>() -> Self::Code;
 }
 
+#[cold]
+fn rarely() {}
+
 /// See the module.
 pub struct DynamicSite {
     target: Rc<Target>,
@@ -127,19 +130,6 @@ impl DynamicSite {
         has_slots.then_some(()).ok_or_else(|| self.refuse("the pointer to its arguments or its results is null"))
     }
 
-    /// Whether [`Self::call`] can be used now. If not, [`Self::call_any`] does the same, or says why it cannot.
-    #[inline(always)]
-    pub fn is_ready<const ARITY: usize, const RESULT: Shape>(
-        &self,
-        args: *const mw_slot,
-        results: *mut mw_slot,
-    ) -> bool {
-        let (arity, wanted) = self.counts::<ARITY, RESULT>();
-        RESULT != SLOW
-            && Self::has_slots((arity, wanted), args, results)
-            && self.target.callee.is_ready_for(arity.max(wanted))
-    }
-
     /// # Safety
     /// There is one of `scalars`, and a slot of `results` to write, for each value.
     #[inline(always)]
@@ -164,7 +154,8 @@ impl DynamicSite {
     }
 
     /// # Safety
-    /// The constants are those of [`Self::choose`], and it [`is_ready`](Self::is_ready). The rest is as for [`Self::call_any`].
+    /// The constants are those of [`Self::choose`]. There is a slot for each parameter, filled as its type says, and one
+    /// for each result.
     #[inline(always)]
     pub unsafe fn call<const ARITY: usize, const RESULT: Shape>(
         &self,
@@ -174,6 +165,13 @@ impl DynamicSite {
         let (arity, wanted) = self.counts::<ARITY, RESULT>();
         // SAFETY: by the contract.
         unsafe {
+            if RESULT == SLOW {
+                return self.call_any(args, results);
+            }
+            if !Self::has_slots((arity, wanted), args, results) || !self.target.callee.is_ready_for(arity.max(wanted)) {
+                rarely();
+                return self.call_any(args, results);
+            }
             let push = |slots: &mut [Slot]| self.write_numbers(slots, args);
             self.target.callee.call_with_room(arity, wanted, push, |values| self.read::<RESULT>(values, results))
         }
@@ -190,8 +188,9 @@ impl DynamicSite {
     }
 
     /// # Safety
-    /// There is a slot for each parameter, filled as its type says, and one for each result.
-    pub unsafe fn call_any(&self, args: *const mw_slot, results: *mut mw_slot) -> Outcome {
+    /// The slots are as for [`Self::call`].
+    #[inline(never)]
+    unsafe fn call_any(&self, args: *const mw_slot, results: *mut mw_slot) -> Outcome {
         self.expect_slots(args, results)?;
         let blank = mw_value { basic: MW_TYPE_NAMED, flags: 0, type_id: std::ptr::null(), slot: scalars::BLANK };
         let (mut given, mut wanted) = ([blank; MW_MAX_PARAMS], [blank; MW_MAX_RESULTS]);
@@ -212,7 +211,7 @@ impl DynamicSite {
     /// Makes `count` calls under one protected call, and counts those that have succeeded in `done`.
     ///
     /// # Safety
-    /// The constants are those of [`Self::choose`]. The slots are as for [`Self::call_any`], for each call in turn.
+    /// The constants are those of [`Self::choose`]. The slots are as for [`Self::call`], for each call in turn.
     #[inline(always)]
     pub unsafe fn batch<const ARITY: usize, const RESULT: Shape>(
         &self,
