@@ -12,7 +12,8 @@ mod bridge;
 mod core;
 mod error;
 mod loader;
-mod model;
+#[doc(hidden)]
+pub mod model;
 mod plugins;
 #[doc(hidden)]
 pub mod raw;

@@ -9,7 +9,7 @@ use super::module::*;
 
 const MAX_TYPE_SIZE: usize = 1 << 30;
 const MAX_ALIGN: usize = 4096;
-const MAX_ANCESTORS: usize = 64;
+pub const MAX_ANCESTORS: usize = 64;
 
 const HOOKS: [&str; 4] = ["load", "before_reload", "after_reload", "unload"];
 

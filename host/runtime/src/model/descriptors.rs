@@ -82,6 +82,10 @@ impl Reader {
         (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
     }
 
+    fn doc(&self, doc: *const c_char) -> String {
+        self.text(doc).unwrap_or_default()
+    }
+
     fn name(&self, name: *const c_char, what: &str) -> Result<String> {
         self.text(name).filter(|name| !name.is_empty()).ok_or_else(|| format!("{what} has no name"))
     }
@@ -123,6 +127,7 @@ impl Reader {
             self.text(raw.state_type).map(|name| self.named_type(&name)).transpose()?.map(|ty| (ty, raw.state_init));
         let (types, thread_safe) = (types.collect::<Result<_>>()?, FxHashMap::default());
         let mut module = Module {
+            doc: self.doc(raw.doc),
             name: self.name,
             types,
             by_name: self.types,
@@ -169,6 +174,7 @@ impl Reader {
                     flags: raw.flags,
                     rank: raw.value,
                     init: raw.init,
+                    doc: self.doc(raw.doc),
                 })
             })
         };
@@ -187,10 +193,12 @@ impl Reader {
             align: raw.align,
             fields: fields.iter().filter(|field| !is_member(field)).map(field).collect::<Result<_>>()?,
             members: members.collect::<Result<_>>()?,
+            member_docs: fields.iter().filter(is_member).map(|raw| self.doc(raw.doc)).collect(),
             layout: self.text(raw.layout).unwrap_or_default(),
             drop: raw.drop,
             composite: raw.open.zip(raw.assemble),
             release: raw.release,
+            doc: self.doc(raw.doc),
         })
     }
 
@@ -228,6 +236,7 @@ impl Reader {
             results: results.iter().map(param).collect::<Result<_>>()?,
             thunk: raw.thunk.ok_or("it has no thunk")?,
             data: raw.data,
+            doc: self.doc(raw.doc),
         })
     }
 }

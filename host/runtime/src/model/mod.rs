@@ -2,10 +2,11 @@
 
 mod basic;
 mod check;
-pub mod descriptors;
-pub mod ids;
-pub mod layout;
+pub(crate) mod descriptors;
+pub(crate) mod ids;
+pub(crate) mod layout;
 mod module;
 
 pub use basic::Basic;
+pub use check::MAX_ANCESTORS;
 pub use module::*;

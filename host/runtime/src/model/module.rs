@@ -39,6 +39,7 @@ pub struct Field {
     /// Its place in the declaration, or 0.
     pub rank: i64,
     pub init: Option<Thunk>,
+    pub doc: String,
 }
 
 impl Field {
@@ -71,11 +72,14 @@ pub struct Type {
     pub fields: Vec<Field>,
     /// The names and numbers of an enum's members, or a tagged union's variants.
     pub members: Vec<(String, i64)>,
+    /// The documentation of each of those.
+    pub member_docs: Vec<String>,
     pub layout: String,
     pub drop: Option<Thunk>,
     /// `open` and `assemble`.
     pub composite: Option<(Thunk, Thunk)>,
     pub release: Option<Thunk>,
+    pub doc: String,
 }
 
 impl Type {
@@ -219,6 +223,7 @@ pub struct Icall {
     pub results: Vec<Param>,
     pub thunk: Thunk,
     pub data: *mut c_void,
+    pub doc: String,
 }
 
 #[derive(Default)]
@@ -236,6 +241,7 @@ pub struct Module {
     pub hooks: Vec<Icall>,
     /// The state's type and initialiser.
     pub state: Option<(usize, Option<Thunk>)>,
+    pub doc: String,
 }
 
 // SAFETY: the only pointers are the icalls' `data`, which the host passes back to the plugin and never follows.

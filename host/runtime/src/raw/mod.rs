@@ -1,18 +1,29 @@
-//! The runtime in the terms of the C ABI, for the C API. Not for direct use.
+//! The runtime in the terms of the C ABI, for the C API and the generators. Not for direct use.
 
 mod site;
+
+use std::path::Path;
+use std::sync::Arc;
 
 use moonwire_plugin::abi::*;
 use moonwire_vm::ScriptError;
 
 pub use self::site::DynamicSite;
 use crate::bridge::reference::Reference;
+use crate::loader::library::Loader;
+use crate::model::Module;
 pub use crate::plugins::context::fail;
 use crate::plugins::{context, port};
 use crate::runtime::Runtime;
 pub use crate::services::HOST;
 use crate::services::{Arguments, callback};
 use crate::session::CFunction;
+
+/// Loads a plugin file as a runtime would, and gives its checked descriptors.
+pub fn read_plugin(path: &Path) -> Result<Arc<Module>, String> {
+    let candidate = Loader::default().load_if_changed(path).ok_or("there is no such file")?;
+    candidate.module?.ok_or_else(|| "it is no plugin: it does not export `moonwire_plugin_entry`".to_owned())
+}
 
 /// Whether a runtime with this number exists, on any thread.
 pub fn is_open(runtime: mw_runtime) -> bool {

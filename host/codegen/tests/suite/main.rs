@@ -1,0 +1,7 @@
+//! Generates bindings, compiles them, and runs them.
+
+mod annotations;
+mod faults;
+mod glue;
+mod output;
+mod rig;
