@@ -8,7 +8,7 @@ use std::sync::Arc;
 use moonwire_plugin::abi::*;
 use moonwire_vm::ScriptError;
 
-pub use self::site::DynamicSite;
+pub use self::site::{DynamicSite, ForSignature};
 use crate::bridge::reference::Reference;
 use crate::loader::library::Loader;
 use crate::model::Module;
@@ -69,11 +69,8 @@ pub unsafe fn add_c_function(
     is_module: bool,
 ) -> Result<(), ScriptError> {
     // SAFETY: by the contract.
-    let function = CFunction {
-        name: name.to_owned(),
-        code: unsafe { std::mem::transmute::<*const (), mlua::lua_CFunction>(function) },
-        is_module,
-    };
+    let code = unsafe { std::mem::transmute::<*const (), mlua::lua_CFunction>(function) };
+    let function = CFunction { name: name.to_owned(), code, is_module };
     runtime.core.session()?.add_c_function(&function)?;
     runtime.core.c_functions.borrow_mut().push(function);
     Ok(())
