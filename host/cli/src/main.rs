@@ -2,6 +2,7 @@
 
 mod dev;
 mod frames;
+mod generate;
 mod new;
 mod options;
 
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         Command::Run { file, options } => frames::run(&file, &options),
         Command::Dev { dir, options } => dev::run(&dir, options),
         Command::New { dir } => new::run(&dir),
+        Command::Gen(request) => generate::run(&request),
     };
     #[cfg(unix)]
     caught.iter().for_each(signals::Caught::obey);

@@ -27,6 +27,8 @@ pub enum Command {
         /// A folder that is empty or does not exist yet
         dir: PathBuf,
     },
+    /// Write C or C++ glue and Lua annotations from an interface file or a built plugin
+    Gen(crate::generate::Request),
 }
 
 #[derive(clap::Args)]

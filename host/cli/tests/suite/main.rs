@@ -2,6 +2,7 @@
 
 mod copies;
 mod dev;
+mod generate;
 mod live;
 mod new;
 mod process;
