@@ -108,10 +108,15 @@ fn add_sites(module: &Module, interface: &mut Interface) {
             interface.left_out.push(module.signature(icall));
             continue;
         };
-        // Lua picks among overloads by the arguments, which have this one's types.
         let (path, is_overloaded) = (interface.path(function), overloads[&(icall.owner, &icall.name)] > 1);
         let types = icall.params.iter().filter(|_| is_overloaded).map(|it| module.type_name(it.form.ty));
         let name = [&*path].into_iter().chain(types).collect::<Vec<_>>().join("_");
+        // A signature names one overload. A site's path cannot hold one with a dot, so there the arguments choose.
+        let signature = module.overload_name(icall);
+        let path = match is_overloaded && !signature.contains('.') {
+            true => path + &signature[icall.name.len()..],
+            false => path,
+        };
         let (doc, module) = (icall.doc.clone(), module.name.clone());
         interface.sites.push(Site { name, doc, module, function: path, params, results });
     }

@@ -220,6 +220,7 @@ impl Reader {
     fn accessors(&mut self, field: &syntax::Field, class: usize) -> Result {
         let (at, ty) = (&field.name, &field.r#type);
         rule(!field.private, at, "a class lists only the fields that Lua sees")?;
+        rule(field.length.is_none(), at, "only a struct's field has a `length`")?;
         let native = self.native(&field.native, at, "native")?;
         let getter =
             Function::new(member_name(at)?, Some(class), Role::Getter, Callee::Variable(native.clone()), &field.doc);

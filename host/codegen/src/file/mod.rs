@@ -16,6 +16,8 @@ use crate::names::is_word;
 
 const MAX_FILE_SIZE: u64 = 16 << 20;
 const MAX_NAME: usize = 255;
+/// The most types, fields and functions in all.
+const MAX_NAMES: usize = 1_000_000;
 
 /// A message, and the byte of the file that it is about.
 struct Fault(usize, String);
@@ -97,6 +99,7 @@ struct Reader {
 
 impl Reader {
     fn claim(&mut self, owner: Option<usize>, name: &str, role: Option<Role>, at: &Text) -> Result {
+        rule(self.names.len() < MAX_NAMES, at, "a module has at most a million names")?;
         let earlier = self.names.insert((owner, name.to_owned()), role);
         rule(earlier.is_none_or(|it| it.is_some() && it == role), at, "the name is already taken")
     }

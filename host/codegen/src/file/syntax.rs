@@ -43,7 +43,7 @@ tables! {
         native: Option<Text>, base: Option<Text>, retain: Option<Text>, release: Option<Text>, fields: Vec<Field>,
         constructor: Vec<Constructor>, method: Vec<Function>, property: Vec<Property>, constant: Vec<Constant>
     }
-    Field { name: Text, r#type: Text; native: Option<Text>, readonly: bool, private: bool }
+    Field { name: Text, r#type: Text; native: Option<Text>, length: Option<usize>, readonly: bool, private: bool }
     Constructor { ; call: Option<Text>, params: Vec<Text>, reason: Option<Text> }
     Function {
         name: Text;

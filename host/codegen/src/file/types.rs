@@ -7,6 +7,9 @@ use super::syntax::{self, Document, Text};
 use super::{Reader, Result, fault, member_name, name, rule};
 use crate::model::*;
 
+/// The most items of an array in a struct.
+const MAX_LENGTH: usize = 256;
+
 impl Reader {
     /// Declares every type before it reads any, so that their order in the file does not matter.
     pub(super) fn types(&mut self, document: &Document) -> Result {
@@ -105,15 +108,28 @@ impl Reader {
         rule(!table.fields.is_empty(), &table.name, "a struct lists all its fields, and has at least one")?;
         self.interface.types[index].native = Some(self.native(&table.native, &table.name, "native")?);
         for field in &table.fields {
-            let name = member_name(&field.name)?;
-            self.claim(Some(index), name, None, &field.name)?;
             let form = self.form(field.r#type.get_ref(), &field.r#type)?;
             let is_plain = matches!(self.interface.shape(form), Shape::Scalar(_) | Shape::Enum(_) | Shape::Value(_));
             rule(is_plain, &field.r#type, "a struct's field is a number, a bool, a pointer, an enum or a struct")?;
             let flags = u32::from(field.private) * MW_FIELD_PRIVATE + u32::from(field.readonly) * MW_FIELD_READ_ONLY;
             let native = self.native(&field.native, &field.name, "native")?;
-            let field = Field { name: name.to_owned(), doc: field.doc.clone(), native, form, flags };
-            self.interface.types[index].fields.push(field);
+            let name = member_name(&field.name)?;
+            rule(
+                field.length.is_none_or(|it| (1..=MAX_LENGTH).contains(&it)),
+                &field.name,
+                &format!("`length` is from 1 to {MAX_LENGTH}"),
+            )?;
+            // The host has no arrays in values, so each item is a field.
+            let items = match field.length {
+                Some(length) => {
+                    (0..length).map(|it| (format!("{name}{}", it + 1), format!("{native}[{it}]"))).collect()
+                }
+                None => vec![(name.to_owned(), native)],
+            };
+            for (name, native) in items {
+                self.claim(Some(index), &name, None, &field.name)?;
+                self.interface.types[index].fields.push(Field { name, doc: field.doc.clone(), native, form, flags });
+            }
         }
         Ok(())
     }

@@ -86,6 +86,7 @@ fn limits() {
     refused(&format!("function = [{{ name = ^'f', params = [{params}] }}]"), "32 parameters");
     refused(&format!("class = [{{ name = ^'{}' }}]", "a.".repeat(9999)), "255 bytes");
     refused("enum = [{ name = 'E', type = 'u8', members = [{ name = 'a', value = 255 }, { name = ^'b' }] }]", "fit u8");
+    refused("struct = [{ name = 'A', fields = [{ name = ^'a', type = 'u8', length = 257 }] }]", "1 to 256");
     assert!(generate(format!("doc = {}", "[".repeat(100_000))).unwrap_err().position.is_some());
     assert!(generate(" ".repeat((16 << 20) + 1)).unwrap_err().message.contains("16 MB"));
 }
