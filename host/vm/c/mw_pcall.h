@@ -52,16 +52,31 @@ static int mw_recover(mw_Protected *call) {
   return status;
 }
 
-/* Runs the frame of 'mw_enter'. The jump makes this function keep its locals in memory. */
-static int mw_protect(lua_State *L, CallInfo *frame, ptrdiff_t handler) {
+static void mw_ordinarycall(lua_State *L, void *nresults) {
+  luaC_checkGC(L);
+  luaD_callnoyield(L, restorestack(L, L->errfunc) + 1, (int)(size_t)nresults);
+}
+
+static int mw_ordinarypcall(lua_State *L, StkId handler, int nresults) {
+  return luaD_pcall(L, mw_ordinarycall, (void *)(size_t)nresults, savestack(L, handler + 1), savestack(L, handler));
+}
+
+/*
+** The stack holds a free slot for the message handler, the function and its arguments. The results
+** follow that slot; an error leaves what 'onerror' makes of it there instead.
+*/
+int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror) {
   mw_Protected call;
+  CallInfo *frame = mw_enter(L, handler + 1, nresults);
+  setfvalue(s2v(handler), onerror);
+  if (l_unlikely(frame == NULL)) return mw_ordinarypcall(L, handler, nresults);
   call.L = L;
   call.frame = L->ci = frame;
   call.errfunc = L->errfunc;
   call.depth = L->nCcalls;
   call.allowhook = L->allowhook;
   call.jump.previous = L->errorJmp;
-  L->errfunc = handler;
+  L->errfunc = savestack(L, handler);
   L->nCcalls += nyci;
   L->errorJmp = &call.jump;
   LUAI_TRY(L, &call.jump, {
@@ -74,45 +89,29 @@ static int mw_protect(lua_State *L, CallInfo *frame, ptrdiff_t handler) {
   return mw_recover(&call);
 }
 
-static void mw_ordinarycall(lua_State *L, void *nresults) {
-  luaC_checkGC(L);
-  luaD_callnoyield(L, restorestack(L, L->errfunc) + 1, (int)(size_t)nresults);
-}
-
-/*
-** The stack holds a free slot for the message handler, the function and its arguments. The results
-** follow that slot; an error leaves what 'onerror' makes of it there instead.
-*/
-int mw_pcall(lua_State *L, StkId handler, int nresults, lua_CFunction onerror) {
-  CallInfo *frame = mw_enter(L, handler + 1, nresults);
-  setfvalue(s2v(handler), onerror);
-  if (l_likely(frame != NULL)) return mw_protect(L, frame, savestack(L, handler));
-  return luaD_pcall(L, mw_ordinarycall, (void *)(size_t)nresults, savestack(L, handler + 1), savestack(L, handler));
-}
-
 typedef struct mw_Batch {
-  int (*step)(void *context);
+  mw_Step step;
   void *context;
   int nresults;
 } mw_Batch;
 
 static void mw_runbatch(lua_State *L, void *data) {
   const mw_Batch batch = *(const mw_Batch *)data;
-  while (batch.step(batch.context)) {
-    CallInfo *frame = mw_enter(L, restorestack(L, L->errfunc) + 1, batch.nresults);
+  const ptrdiff_t offset = L->errfunc + (ptrdiff_t)sizeof(StackValue);
+  L->nCcalls += nyci; /* 'luaD_pcall' puts it back */
+  do {
+    CallInfo *frame = mw_enter(L, restorestack(L, offset), batch.nresults);
     if (l_likely(frame != NULL)) {
-      L->ci = frame;
-      L->nCcalls += nyci;
-      luaV_execute(L, frame);
-      L->nCcalls -= nyci;
+      luaV_execute(L, L->ci = frame);
     } else {
       mw_ordinarycall(L, (void *)(size_t)batch.nresults);
     }
-  }
+  } while (batch.step(batch.context, restorestack(L, offset)));
 }
 
-/* As 'mw_pcall', for as long as 'step' takes the last results and puts another function and its arguments there. */
-int mw_pbatch(lua_State *L, StkId handler, int nresults, int (*step)(void *context), void *context) {
+/* As 'mw_pcall', and again for as long as 'step' takes the results and puts another function and its arguments there.
+ */
+int mw_pbatch(lua_State *L, StkId handler, int nresults, mw_Step step, void *context) {
   mw_Batch batch = {step, context, nresults};
   setfvalue(s2v(handler), mw_traceback);
   return luaD_pcall(L, mw_runbatch, &batch, savestack(L, handler + 1), savestack(L, handler));
