@@ -82,10 +82,6 @@ fn compile(patched: &Path) -> Result<()> {
     // An unoptimised interpreter makes an engine's debug build unplayable, and helps nobody debug it.
     if env::var("OPT_LEVEL")? == "0" {
         build.opt_level(1);
-        // There a nested call through unoptimised Rust takes 7 KB, and 200 would overflow a main thread's 1 MB.
-        if env::var_os("CARGO_CFG_WINDOWS").is_some() {
-            build.define("LUAI_MAXCCALLS", "120");
-        }
     }
     // GCC would merge the ends of the interpreter's opcodes, and the hooks would then cost pure Lua more.
     build.flag_if_supported("-fno-crossjumping").flag_if_supported("-fno-gcse");

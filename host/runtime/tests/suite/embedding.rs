@@ -215,7 +215,9 @@ fn endless_re_entry_is_an_error_on_a_small_stack() {
         );
         assert_eq!(rig.eval::<i64>("function BACK(n) return n end return engine.call_back(4)"), 4);
     };
-    thread::Builder::new().stack_size(1 << 20).spawn(recurse).unwrap().join().unwrap();
+    // On Windows each of Lua's 200 levels takes about 7 KB of unoptimised frames.
+    let size = if cfg!(all(windows, debug_assertions)) { 2 << 20 } else { 1 << 20 };
+    thread::Builder::new().stack_size(size).spawn(recurse).unwrap().join().unwrap();
 }
 
 #[test]
