@@ -20,7 +20,7 @@ const mw_module *enter(const mw_host *functions, const char *name) noexcept {
   guard([&] {
     // It is never destroyed, because a runtime may outlive this library's statics.
     static const auto *const kept = [&] {
-      module bound(name);
+      moonwire::module bound(name);
       Bind(bound);
       return new std::shared_ptr<const mw_module>(std::move(bound).finish());
     }();
@@ -33,11 +33,11 @@ const mw_module *enter(const mw_host *functions, const char *name) noexcept {
 
 // Defines the plugin's entry point. The block that follows binds `variable`, a `moonwire::module`. It runs once, on any
 // thread, and an exception refuses the plugin.
-#define MW_PLUGIN(name, variable)                                                    \
-  static void moonwire_bind_plugin(::moonwire::module &);                            \
-  MW_EXPORT const mw_module *moonwire_plugin_entry(const mw_host *host) {            \
-    return ::moonwire::detail::enter<moonwire_bind_plugin>(host, name);              \
-  }                                                                                  \
-  static void moonwire_bind_plugin(::moonwire::module &variable)  /* NOLINT(bugprone-macro-parentheses) */
+#define MW_PLUGIN(name, variable)                                         \
+  static void moonwire_bind_plugin(::moonwire::module &);                 \
+  MW_EXPORT const mw_module *moonwire_plugin_entry(const mw_host *host) { \
+    return ::moonwire::detail::enter<moonwire_bind_plugin>(host, name);   \
+  }                                                                       \
+  static void moonwire_bind_plugin(::moonwire::module &variable) /* NOLINT(bugprone-macro-parentheses) */
 
 #endif  // MOONWIRE_PLUGIN_HPP

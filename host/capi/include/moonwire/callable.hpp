@@ -17,7 +17,8 @@ struct callable<R(Params...)> {
   R run(Params... args) const { return code(std::forward<Params>(args)...); }
 
   static void bind(schema &module) {
-    const type_draft &type = add_class<callable>(module, "function " + std::string(spelling<R(Params...)>()), MW_KIND_OBJECT);
+    const type_draft &type =
+        add_class<callable>(module, "function " + std::string(spelling<R(Params...)>()), MW_KIND_OBJECT);
     add_icall(module, &type, MW_ROLE_OPERATOR, "__call", fixed_icall<callable, &callable::run>());
   }
 };
@@ -27,7 +28,9 @@ struct codec<std::function<R(Params...)>> : codec_defaults {
   using object = callable<R(Params...)>;
 
   template <bool>
-  static form taken() { return {MW_TYPE_FUNCTION}; }
+  static form taken() {
+    return {MW_TYPE_FUNCTION};
+  }
   static form given() { return {MW_TYPE_NAMED, MW_PARAM_EXTERNAL, &identity_of<object>, object::bind}; }
 
   template <bool>
@@ -39,16 +42,20 @@ struct codec<std::function<R(Params...)>> : codec_defaults {
 
   template <bool Direct>
   static void write(mw_slot &slot, std::function<R(Params...)> code, context &place) {
-    if (code) codec<object>::template write<Direct>(slot, object{std::move(code)}, place);
-    else slot.p = nullptr;
+    if (code)
+      codec<object>::template write<Direct>(slot, object{std::move(code)}, place);
+    else
+      slot.p = nullptr;
   }
 
  private:
   // A parameter that is declared as a reference to a bound class is not copied.
   template <class T>
   static decltype(auto) pass(std::remove_reference_t<T> &given) {
-    if constexpr (is_class_reference<T>::value) return std::ref(given);
-    else return static_cast<T &&>(given);
+    if constexpr (is_class_reference<T>::value)
+      return std::ref(given);
+    else
+      return static_cast<T &&>(given);
   }
 };
 

@@ -36,11 +36,14 @@ class caller {
     });
   }
 
-  // Makes the Lua value of an object that Lua got by pointer stale. Call it before you free the object.
+  // Makes the Lua values of an object that Lua got by pointer, and of its members, stale. Call it before you free that.
   template <class T>
   void forget(T *object) const {
     detail::check_host(detail::host().forget(runtime_, &detail::identity_of<T>, object));
-    if (const auto shares = detail::ledgers::all().find(runtime_)) shares->forget({object, &detail::identity_of<T>});
+    const auto shares = detail::ledgers::all().find(runtime_);
+    if (!shares) return;
+    shares->forget_within(runtime_, object, sizeof(T));
+    shares->erase({object, &detail::identity_of<T>});
   }
 
   // Has the next pump call `work()`, unless the runtime ends first. An exception is logged.
@@ -62,7 +65,9 @@ class caller {
 
 // Writes a line to the host's log.
 // Thread: any.
-inline void log(mw_log_level level, std::string_view message) { detail::host().log(level, message.data(), message.size()); }
+inline void log(mw_log_level level, std::string_view message) {
+  detail::host().log(level, message.data(), message.size());
+}
 
 namespace detail {
 

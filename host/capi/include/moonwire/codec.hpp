@@ -116,7 +116,7 @@ class context {
   size_t lent_count = 0;
 
  private:
-  struct alignas(std::max_align_t) note {
+  struct alignas(16) note {
     note *next;
     mw_ref reference;
   };
@@ -136,8 +136,8 @@ class context {
 };
 
 // A codec has `taken<Direct>()` and `given()`, which are its forms from and to Lua, and `read<Direct>` and
-// `write<Direct>`. `Direct` means a thunk's own argument or result: the host lends the one and makes room for the other.
-// A type with no other codec is a bound class.
+// `write<Direct>`. `Direct` means a thunk's own argument or result: the host lends the one and makes room for the
+// other. A type with no other codec is a bound class.
 template <class T, class = void>
 struct codec;
 

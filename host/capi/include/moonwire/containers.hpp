@@ -23,7 +23,9 @@ namespace detail {
 template <class T>
 struct nested_codec : basic_codec<MW_TYPE_ANY> {
   template <bool>
-  static T read(const mw_slot &slot, context &place) { return read_reference<T>(slot.reference, place.runtime()); }
+  static T read(const mw_slot &slot, context &place) {
+    return read_reference<T>(slot.reference, place.runtime());
+  }
 
   template <bool, class Given>
   static void write(mw_slot &slot, Given &&content, context &place) {
@@ -43,7 +45,9 @@ struct items_codec : codec_defaults {
     return one.with(Flags);
   }
   template <bool>
-  static form taken() { return many(item::template taken<false>()); }
+  static form taken() {
+    return many(item::template taken<false>());
+  }
   static form given() { return many(item::given()); }
 
   // An item of a container that is itself an rvalue is moved.
@@ -71,11 +75,15 @@ struct list_codec : items_codec<typename List::value_type, Flags> {
     if constexpr (Flags < MW_PARAM_LENGTH) list.reserve(slot.items.len);
     for (size_t index = 0; index < slot.items.len; ++index) {
       T item = [&]() -> T {
-        if constexpr (is_numbers) return reinterpret_cast<const T *>(slot.items.ptr)[index];
-        else return base::item::template read<false>(layout.load(slot.items.ptr, index, place), place);
+        if constexpr (is_numbers)
+          return reinterpret_cast<const T *>(slot.items.ptr)[index];
+        else
+          return base::item::template read<false>(layout.load(slot.items.ptr, index, place), place);
       }();
-      if constexpr (Flags < MW_PARAM_LENGTH) list.push_back(std::move(item));
-      else list[index] = std::move(item);
+      if constexpr (Flags < MW_PARAM_LENGTH)
+        list.push_back(std::move(item));
+      else
+        list[index] = std::move(item);
     }
     return list;
   }
@@ -137,8 +145,9 @@ struct table_map_codec : basic_codec<MW_TYPE_TABLE> {
   template <bool>
   static Map read(const mw_slot &slot, context &place) {
     Map map;
-    codec<table>::read<true>(slot, place).for_each<typename Map::key_type, typename Map::mapped_type>(
-        [&](auto key, auto content) { map.emplace(std::move(key), std::move(content)); });
+    codec<table>::read<true>(slot, place)
+        .for_each<typename Map::key_type, typename Map::mapped_type>(
+            [&](auto key, auto content) { map.emplace(std::move(key), std::move(content)); });
     return map;
   }
 
@@ -151,7 +160,8 @@ struct table_map_codec : basic_codec<MW_TYPE_TABLE> {
 };
 
 template <class Map>
-using map_codec = std::conditional_t<std::is_same_v<typename Map::key_type, std::string>, text_map_codec<Map>, table_map_codec<Map>>;
+using map_codec =
+    std::conditional_t<std::is_same_v<typename Map::key_type, std::string>, text_map_codec<Map>, table_map_codec<Map>>;
 
 template <class... Parts>
 struct codec<std::map<Parts...>> : map_codec<std::map<Parts...>> {};

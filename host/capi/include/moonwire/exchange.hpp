@@ -41,7 +41,8 @@ MW_INLINE mw_value argument(T &&given, context &place) {
 
 // There is one to spare, so that no array is empty.
 template <class... Args>
-MW_INLINE std::array<mw_value, sizeof...(Args) + (sizeof...(Args) == 0)> arguments([[maybe_unused]] context &place, Args &&...args) {
+MW_INLINE std::array<mw_value, sizeof...(Args) + (sizeof...(Args) == 0)> arguments([[maybe_unused]] context &place,
+                                                                                   Args &&...args) {
   return {{argument(std::forward<Args>(args), place)...}};
 }
 
@@ -49,15 +50,18 @@ inline mw_slot &slot_of(mw_slot &slot) { return slot; }
 inline mw_slot &slot_of(mw_value &filled) { return filled.slot; }
 
 template <class R, class... T, class Slot, size_t... Index>
-MW_INLINE R read_results(type_list<T...>, std::index_sequence<Index...>, [[maybe_unused]] Slot *slots, mw_runtime runtime) {
+MW_INLINE R read_results(type_list<T...>, std::index_sequence<Index...>, [[maybe_unused]] Slot *slots,
+                         mw_runtime runtime) {
   static_assert(!(codec_of<T>::is_view || ...), "a result of Lua must own its text; use std::string");
   static_assert(((!std::is_reference_v<T> || is_class_reference<T>::value) && ...), "such a result is a copy");
   context place(runtime);
   if constexpr (!(codec_of<T>::is_scalar && ...)) {
     (secure(codec_of<T>::template taken<false>(), slot_of(slots[Index]), place), ...);
   }
-  if constexpr (is_one_result<R>) return codec_of<R>::template read<false>(slot_of(slots[0]), place);
-  else if constexpr (!std::is_void_v<R>) return R{codec_of<T>::template read<false>(slot_of(slots[Index]), place)...};
+  if constexpr (is_one_result<R>)
+    return codec_of<R>::template read<false>(slot_of(slots[0]), place);
+  else if constexpr (!std::is_void_v<R>)
+    return R{codec_of<T>::template read<false>(slot_of(slots[Index]), place)...};
 }
 
 template <class R, class Slot>

@@ -11,18 +11,30 @@ namespace moonwire::detail {
 template <class Use>
 void with_scalar(mw_basic basic, Use use) {
   switch (basic) {
-    case MW_TYPE_BOOL: return use(bool{});
-    case MW_TYPE_I8: return use(int8_t{});
-    case MW_TYPE_I16: return use(int16_t{});
-    case MW_TYPE_I32: return use(int32_t{});
-    case MW_TYPE_I64: return use(int64_t{});
-    case MW_TYPE_U8: return use(uint8_t{});
-    case MW_TYPE_U16: return use(uint16_t{});
-    case MW_TYPE_U32: return use(uint32_t{});
-    case MW_TYPE_U64: return use(uint64_t{});
-    case MW_TYPE_F32: return use(float{});
-    case MW_TYPE_F64: return use(double{});
-    default: return use(static_cast<void *>(nullptr));
+    case MW_TYPE_BOOL:
+      return use(bool{});
+    case MW_TYPE_I8:
+      return use(int8_t{});
+    case MW_TYPE_I16:
+      return use(int16_t{});
+    case MW_TYPE_I32:
+      return use(int32_t{});
+    case MW_TYPE_I64:
+      return use(int64_t{});
+    case MW_TYPE_U8:
+      return use(uint8_t{});
+    case MW_TYPE_U16:
+      return use(uint16_t{});
+    case MW_TYPE_U32:
+      return use(uint32_t{});
+    case MW_TYPE_U64:
+      return use(uint64_t{});
+    case MW_TYPE_F32:
+      return use(float{});
+    case MW_TYPE_F64:
+      return use(double{});
+    default:
+      return use(static_cast<void *>(nullptr));
   }
 }
 

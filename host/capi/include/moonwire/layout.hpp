@@ -3,6 +3,7 @@
 #ifndef MOONWIRE_LAYOUT_HPP
 #define MOONWIRE_LAYOUT_HPP
 
+#include <algorithm>
 #include <list>
 #include <set>
 #include <unordered_set>
@@ -23,14 +24,21 @@ inline std::string library_layout() {
 #else
   std::string text = __VERSION__;
 #endif
+#ifdef __clang__
+  // It spells types in its own way.
+  text += " clang";
+#endif
   // These sizes differ with the library's debug modes.
-  for (const size_t size : {sizeof(std::string), sizeof(std::vector<int>), sizeof(ledger)}) text += " " + std::to_string(size);
+  for (const size_t size : {sizeof(std::string), sizeof(std::vector<int>), sizeof(ledger)})
+    text += " " + std::to_string(size);
   // Raise it with any change to `ledger` or `value`.
   return text + ", moonwire.hpp 1";
 }
 
 // Different in each version of a plugin, since none is ever unloaded.
-inline std::string unproved_layout() { return "the build at " + std::to_string(reinterpret_cast<uintptr_t>(&linked_host)); }
+inline std::string unproved_layout() {
+  return "the build at " + std::to_string(reinterpret_cast<uintptr_t>(&linked_host));
+}
 
 // The types that a type holds, if nothing else but the library decides its layout.
 template <class T>
@@ -38,33 +46,57 @@ struct contents : std::false_type, type_list<> {};
 template <class... T>
 struct holding : std::true_type, type_list<std::remove_cv_t<T>...> {};
 
-template <> struct contents<std::string> : holding<> {};
-template <> struct contents<bytes> : holding<> {};
-template <> struct contents<value> : holding<> {};
-template <> struct contents<function> : holding<> {};
-template <> struct contents<table> : holding<> {};
-template <class T, size_t Size> struct contents<T[Size]> : holding<T> {};
-template <class T, size_t Size> struct contents<std::array<T, Size>> : holding<T> {};
-template <class T> struct contents<std::vector<T>> : holding<T> {};
-template <class T> struct contents<std::deque<T>> : holding<T> {};
-template <class T> struct contents<std::list<T>> : holding<T> {};
-template <class T> struct contents<std::set<T>> : holding<T> {};
-template <class T> struct contents<std::unordered_set<T>> : holding<T> {};
-template <class T> struct contents<std::optional<T>> : holding<T> {};
-template <class T> struct contents<std::unique_ptr<T>> : holding<T> {};
-template <class T> struct contents<std::shared_ptr<T>> : holding<T> {};
-template <class T> struct contents<std::weak_ptr<T>> : holding<T> {};
-template <class T> struct contents<T *> : holding<T> {};
-template <class Key, class T> struct contents<std::pair<Key, T>> : holding<Key, T> {};
-template <class Key, class T> struct contents<std::map<Key, T>> : holding<Key, T> {};
-template <class Key, class T> struct contents<std::unordered_map<Key, T>> : holding<Key, T> {};
+template <>
+struct contents<std::string> : holding<> {};
+template <>
+struct contents<bytes> : holding<> {};
+template <>
+struct contents<value> : holding<> {};
+template <>
+struct contents<function> : holding<> {};
+template <>
+struct contents<table> : holding<> {};
+template <class T, size_t Size>
+struct contents<T[Size]> : holding<T> {};
+template <class T, size_t Size>
+struct contents<std::array<T, Size>> : holding<T> {};
+template <class T>
+struct contents<std::vector<T>> : holding<T> {};
+template <class T>
+struct contents<std::deque<T>> : holding<T> {};
+template <class T>
+struct contents<std::list<T>> : holding<T> {};
+template <class T>
+struct contents<std::set<T>> : holding<T> {};
+template <class T>
+struct contents<std::unordered_set<T>> : holding<T> {};
+template <class T>
+struct contents<std::optional<T>> : holding<T> {};
+template <class T>
+struct contents<std::unique_ptr<T>> : holding<T> {};
+template <class T>
+struct contents<std::shared_ptr<T>> : holding<T> {};
+template <class T>
+struct contents<std::weak_ptr<T>> : holding<T> {};
+template <class T>
+struct contents<T *> : holding<T> {};
+template <class Key, class T>
+struct contents<std::pair<Key, T>> : holding<Key, T> {};
+template <class Key, class T>
+struct contents<std::map<Key, T>> : holding<Key, T> {};
+template <class Key, class T>
+struct contents<std::unordered_map<Key, T>> : holding<Key, T> {};
 
 // Stands for what a pointer may point to that has no size: void, a function, an incomplete type.
 struct unsized {};
 template <class T, class = void>
-struct sized { using type = unsized; };
+struct sized {
+  using type = unsized;
+};
 template <class T>
-struct sized<T, std::enable_if_t<std::is_object_v<T> && (sizeof(T) > 0)>> { using type = T; };
+struct sized<T, std::enable_if_t<std::is_object_v<T> && (sizeof(T) > 0)>> {
+  using type = T;
+};
 
 template <class T>
 const char *member_type(schema &module);
@@ -88,7 +120,8 @@ const char *member_type([[maybe_unused]] schema &module) {
   } else {
     if (const type_draft *known = module.find(&identity_of<T>)) return module.name_of(*known);
     type_draft &type = module.add_type<T>(spelling<T>(), MW_KIND_OPAQUE);
-    type.raw.layout = module.keep(contents<T>::value ? std::string(spelling<T>()) + ", " + library_layout() : unproved_layout());
+    type.raw.layout =
+        module.keep(contents<T>::value ? std::string(spelling<T>()) + ", " + library_layout() : unproved_layout());
     list_contents(module, type, contents<T>());
     return type.raw.name;
   }
@@ -108,15 +141,19 @@ inline constexpr bool takes<T, std::index_sequence<Index...>, std::void_t<declty
 template <class T, class Indices, class = void>
 inline constexpr bool takes_more = false;
 template <class T, size_t... Index>
-inline constexpr bool takes_more<T, std::index_sequence<Index...>, std::void_t<decltype(T{anything_at<Index>()..., {}})>> = true;
+inline constexpr bool
+    takes_more<T, std::index_sequence<Index...>, std::void_t<decltype(T{anything_at<Index>()..., {}})>> = true;
 
 // No less than the number of an aggregate's bases and members: each item of a C array counts.
 template <class T, size_t Count = 0>
 constexpr size_t member_count() {
   using indices = std::make_index_sequence<Count>;
-  if constexpr (!std::is_aggregate_v<T> || Count > 64) return SIZE_MAX;
-  else if constexpr (takes<T, indices> && !takes_more<T, indices>) return Count;
-  else return member_count<T, Count + 1>();
+  if constexpr (!std::is_aggregate_v<T> || Count > 64)
+    return SIZE_MAX;
+  else if constexpr (takes<T, indices> && !takes_more<T, indices>)
+    return Count;
+  else
+    return member_count<T, Count + 1>();
 }
 
 // Whether the listed fields are all that a class has: they fill it, or are as many as its initialiser takes.
@@ -130,13 +167,26 @@ bool is_fully_listed(const type_draft &type) {
   return !std::is_polymorphic_v<T> && (end == sizeof(T) || spans.size() == member_count<T>());
 }
 
+// Whether a field lies in the padding at the end of the base, which a migration would copy over it.
+template <class T>
+bool shares_padding(const type_draft &type) {
+  const identity &own = identity_of<T>;
+  const identity *base = own.base;
+  return base && std::any_of(type.fields.begin(), type.fields.end(), [&](const field_draft &field) {
+           return !(field.raw.flags & MW_FIELD_BASE) && field.raw.offset - own.base_offset < base->size;
+         });
+}
+
 // A type with no `layout` is migrated by its fields. One with it is kept only while that and its fields are the same.
 template <class T>
 void settle_layout(schema &module, type_draft &type) {
   if (!type.raw.module) identity_of<T>.is_own = true;
-  if (type.version) type.raw.layout = module.keep(std::string("version ") + type.version + ", " + library_layout());
-  else if (!is_fully_listed<T>(type)) type.raw.layout = module.keep(unproved_layout());
-  else if (!is_relocatable<T>::value) type.raw.layout = module.keep(library_layout());
+  if (type.version)
+    type.raw.layout = module.keep(std::string("version ") + type.version + ", " + library_layout());
+  else if (!is_fully_listed<T>(type))
+    type.raw.layout = module.keep(unproved_layout());
+  else if (!is_relocatable<T>::value || shares_padding<T>(type))
+    type.raw.layout = module.keep(std::string(spelling<T>()) + ", " + library_layout());
 }
 
 // Where the part that `locate` finds lies in a `T`. No object is made, and none is read.
@@ -147,6 +197,15 @@ size_t offset_in(Locate locate) {
   const size_t offset = reinterpret_cast<uintptr_t>(locate(whole)) - reinterpret_cast<uintptr_t>(whole);
   allocator.deallocate(whole, 1);
   return offset;
+}
+
+// The size of a base without the padding at its end, where a derived class may put its members.
+template <class Base>
+size_t size_as_base() {
+  struct probe : Base {
+    char next;
+  };
+  return offset_in<probe>([](probe *whole) { return &whole->next; });
 }
 
 }  // namespace moonwire::detail

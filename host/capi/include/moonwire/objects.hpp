@@ -21,8 +21,10 @@ struct class_codec : codec_defaults {
 
   template <bool Direct>
   static form taken() {
-    if constexpr (Direct) return named(std::is_const_v<T> ? 0 : MW_PARAM_MUTABLE);
-    else return named(is_value() ? 0 : MW_PARAM_HANDLE);
+    if constexpr (Direct)
+      return named(std::is_const_v<T> ? 0 : MW_PARAM_MUTABLE);
+    else
+      return named(is_value() ? 0 : MW_PARAM_HANDLE);
   }
 
   // The object that a slot stands for.
@@ -73,7 +75,9 @@ struct codec<T &> : class_codec<T> {
 
   static form given() { return base::named(base::is_value() ? 0 : MW_PARAM_EXTERNAL); }
   template <bool Direct>
-  static T &read(const mw_slot &slot, context &) { return *base::template locate<Direct>(slot); }
+  static T &read(const mw_slot &slot, context &) {
+    return *base::template locate<Direct>(slot);
+  }
 
   template <bool Direct>
   static void write(mw_slot &slot, T &object, context &place) {
@@ -87,7 +91,9 @@ struct codec<T &> : class_codec<T> {
 template <class T>
 struct codec<std::reference_wrapper<T>> : codec_of<T &> {
   template <bool Direct>
-  static void write(mw_slot &slot, T &object, context &place) { codec_of<T &>::template write<Direct>(slot, object, place); }
+  static void write(mw_slot &slot, T &object, context &place) {
+    codec_of<T &>::template write<Direct>(slot, object, place);
+  }
 };
 
 // Null is nil. Lua has no const, so it gets a copy of what is const.
@@ -97,15 +103,21 @@ struct codec<T *, std::enable_if_t<std::is_class_v<T> && !has_converter<T *>>> :
   static_assert(codec<std::remove_const_t<T>>::is_class, "only a bound class can cross by pointer");
 
   template <bool Direct>
-  static form taken() { return base::template taken<Direct>().with(MW_PARAM_OPTIONAL); }
+  static form taken() {
+    return base::template taken<Direct>().with(MW_PARAM_OPTIONAL);
+  }
   static form given() { return codec_of<T &>::given().with(MW_PARAM_OPTIONAL); }
   template <bool Direct>
-  static T *read(const mw_slot &slot, context &) { return is_absent(slot) ? nullptr : base::template locate<Direct>(slot); }
+  static T *read(const mw_slot &slot, context &) {
+    return is_absent(slot) ? nullptr : base::template locate<Direct>(slot);
+  }
 
   template <bool Direct>
   static void write(mw_slot &slot, T *object, context &place) {
-    if (object) codec_of<T &>::template write<Direct>(slot, *object, place);
-    else slot.words[1] = MW_ABSENT;
+    if (object)
+      codec_of<T &>::template write<Direct>(slot, *object, place);
+    else
+      slot.words[1] = MW_ABSENT;
   }
 };
 
@@ -114,7 +126,9 @@ struct codec<std::shared_ptr<T>> : codec_defaults {
   using type = std::remove_const_t<T>;
 
   template <bool>
-  static form taken() { return {MW_TYPE_NAMED, MW_PARAM_HANDLE | MW_PARAM_OPTIONAL, &identity_of<type>}; }
+  static form taken() {
+    return {MW_TYPE_NAMED, MW_PARAM_HANDLE | MW_PARAM_OPTIONAL, &identity_of<type>};
+  }
   static form given() { return {MW_TYPE_NAMED, MW_PARAM_EXTERNAL, &identity_of<type>}; }
 
   template <bool>

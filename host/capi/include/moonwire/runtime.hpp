@@ -29,13 +29,14 @@ namespace detail {
 
 inline void link_library() {
   static constexpr gateway library = {
-      [](mw_ref code, const mw_value *args, size_t count, mw_value *results, size_t wanted) { return mw_ref_call(code, args, count, results, wanted); },
+      [](mw_ref code, const mw_value *args, size_t count, mw_value *results, size_t wanted) {
+        return mw_ref_call(code, args, count, results, wanted);
+      },
       [](mw_ref from, const mw_value *key, mw_value *result) { return mw_ref_get(from, key, result); },
       [](mw_ref to, const mw_value *key, const mw_value *content) { return mw_ref_set(to, key, content); },
       // These spans end in NUL.
-      [](mw_runtime runtime, mw_span module, mw_span name, const mw_value *args, size_t count, mw_value *results, size_t wanted) {
-        return mw_invoke(runtime, module.ptr, name.ptr, args, count, results, wanted);
-      },
+      [](mw_runtime runtime, mw_span module, mw_span name, const mw_value *args, size_t count, mw_value *results,
+         size_t wanted) { return mw_invoke(runtime, module.ptr, name.ptr, args, count, results, wanted); },
       library_error};
   linked_host = mw_get_host();
   linked_gateway = &library;
@@ -50,13 +51,16 @@ struct runtime_data {
   static mw_status load(void *user, const char *module, mw_span *text) noexcept {
     auto &self = *static_cast<runtime_data *>(user);
     const mw_status status = guard([&] { self.source = self.settings.loader(module); });
-    if (status != MW_OK) log_failure("the loader");
-    else if (self.source) *text = {self.source->data(), self.source->size()};
+    if (status != MW_OK)
+      log_failure("the loader");
+    else if (self.source)
+      *text = {self.source->data(), self.source->size()};
     return status;
   }
 
   static void tell(void *user, mw_event event, const char *text) noexcept {
-    if (guard([&] { static_cast<runtime_data *>(user)->settings.on_event(event, text); }) != MW_OK) log_failure("on_event");
+    if (guard([&] { static_cast<runtime_data *>(user)->settings.on_event(event, text); }) != MW_OK)
+      log_failure("on_event");
   }
 
   static void log_failure(const char *callback) noexcept {
@@ -112,7 +116,9 @@ class runtime : public caller {
   }
 
   // Adds a module, or swaps it for the one with its name. Its lambdas live as long as the runtime.
-  void add(module &&bound) { detail::check(mw_register(runtime_, data_->modules.emplace_back(std::move(bound).finish()).get())); }
+  void add(module &&bound) {
+    detail::check(mw_register(runtime_, data_->modules.emplace_back(std::move(bound).finish()).get()));
+  }
 
   // The same for a plugin that is linked into the engine.
   void add(mw_entry entry) { detail::check(mw_register_plugin(runtime_, entry)); }
@@ -134,7 +140,9 @@ class runtime : public caller {
   }
 
   template <class Signature = void>
-  moonwire::site<Signature> site(const char *module, const char *function) { return {*this, module, function}; }
+  moonwire::site<Signature> site(const char *module, const char *function) {
+    return {*this, module, function};
+  }
 
   // Applies reloads, swaps and posted work. Call it once a frame.
   void pump() { detail::check(mw_pump(runtime_)); }
@@ -142,7 +150,8 @@ class runtime : public caller {
   // Sleeps until `pump` has something to do, and says whether it has.
   bool wait(std::chrono::milliseconds limit) {
     bool has_work = false;
-    detail::check(mw_wait(runtime_, static_cast<uint32_t>(std::clamp<int64_t>(limit.count(), 0, UINT32_MAX)), &has_work));
+    detail::check(
+        mw_wait(runtime_, static_cast<uint32_t>(std::clamp<int64_t>(limit.count(), 0, UINT32_MAX)), &has_work));
     return has_work;
   }
 

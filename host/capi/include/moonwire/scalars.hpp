@@ -19,15 +19,20 @@ namespace detail {
 template <class T>
 constexpr mw_basic basic_of() {
   static_assert(sizeof(T) <= 8, "Lua's numbers have 64 bits");
-  if constexpr (std::is_same_v<T, bool>) return MW_TYPE_BOOL;
-  else if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? MW_TYPE_F32 : MW_TYPE_F64;
-  else return (std::is_signed_v<T> ? MW_TYPE_I8 : MW_TYPE_U8) + (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4);
+  if constexpr (std::is_same_v<T, bool>)
+    return MW_TYPE_BOOL;
+  else if constexpr (std::is_floating_point_v<T>)
+    return sizeof(T) == 4 ? MW_TYPE_F32 : MW_TYPE_F64;
+  else
+    return (std::is_signed_v<T> ? MW_TYPE_I8 : MW_TYPE_U8) + (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4);
 }
 
 template <mw_basic Basic>
 struct basic_codec : codec_defaults {
   template <bool>
-  static form taken() { return {Basic}; }
+  static form taken() {
+    return {Basic};
+  }
   static form given() { return {Basic}; }
 };
 
@@ -37,14 +42,18 @@ struct codec<T, std::enable_if_t<std::is_arithmetic_v<T>>> : basic_codec<basic_o
 
   template <bool>
   static T read(const mw_slot &slot, context &) {
-    if constexpr (std::is_floating_point_v<T>) return static_cast<T>(slot.f);
-    else return static_cast<T>(slot.i);
+    if constexpr (std::is_floating_point_v<T>)
+      return static_cast<T>(slot.f);
+    else
+      return static_cast<T>(slot.i);
   }
 
   template <bool>
   static void write(mw_slot &slot, T number, context &) {
-    if constexpr (std::is_floating_point_v<T>) slot.f = number;
-    else slot.i = static_cast<int64_t>(+number);
+    if constexpr (std::is_floating_point_v<T>)
+      slot.f = number;
+    else
+      slot.i = static_cast<int64_t>(+number);
   }
 };
 
@@ -53,12 +62,18 @@ struct codec<T, std::enable_if_t<std::is_enum_v<T> && !has_converter<T>>> : code
   static constexpr bool is_scalar = true;
 
   template <bool>
-  static form taken() { return given(); }
+  static form taken() {
+    return given();
+  }
   static form given() { return {MW_TYPE_NAMED, 0, &identity_of<T>}; }
   template <bool>
-  static T read(const mw_slot &slot, context &) { return static_cast<T>(slot.i); }
+  static T read(const mw_slot &slot, context &) {
+    return static_cast<T>(slot.i);
+  }
   template <bool>
-  static void write(mw_slot &slot, T member, context &) { slot.i = static_cast<int64_t>(member); }
+  static void write(mw_slot &slot, T member, context &) {
+    slot.i = static_cast<int64_t>(member);
+  }
 };
 
 template <>
@@ -66,16 +81,22 @@ struct codec<void *> : basic_codec<MW_TYPE_POINTER> {
   static constexpr bool is_scalar = true;
 
   template <bool>
-  static void *read(const mw_slot &slot, context &) { return slot.p; }
+  static void *read(const mw_slot &slot, context &) {
+    return slot.p;
+  }
   template <bool>
-  static void write(mw_slot &slot, void *pointer, context &) { slot.p = pointer; }
+  static void write(mw_slot &slot, void *pointer, context &) {
+    slot.p = pointer;
+  }
 };
 
 template <class T>
 struct codec<T, std::enable_if_t<std::is_same_v<T, std::nullopt_t> || std::is_null_pointer_v<T>>> : codec_defaults {
   static form given() { return {MW_TYPE_ANY, MW_PARAM_OPTIONAL}; }
   template <bool>
-  static void write(mw_slot &slot, T, context &) { slot.words[1] = MW_ABSENT; }
+  static void write(mw_slot &slot, T, context &) {
+    slot.words[1] = MW_ABSENT;
+  }
 };
 
 template <class T>
@@ -84,7 +105,9 @@ struct codec<std::optional<T>> : codec_defaults {
   static constexpr bool is_item = false;
 
   template <bool Direct>
-  static form taken() { return codec<T>::template taken<Direct>().with(MW_PARAM_OPTIONAL); }
+  static form taken() {
+    return codec<T>::template taken<Direct>().with(MW_PARAM_OPTIONAL);
+  }
   static form given() { return codec<T>::given().with(MW_PARAM_OPTIONAL); }
 
   template <bool Direct>
@@ -95,8 +118,10 @@ struct codec<std::optional<T>> : codec_defaults {
 
   template <bool Direct, class Given>
   static void write(mw_slot &slot, Given &&content, context &place) {
-    if (content) codec<T>::template write<Direct>(slot, *std::forward<Given>(content), place);
-    else slot.words[1] = MW_ABSENT;
+    if (content)
+      codec<T>::template write<Direct>(slot, *std::forward<Given>(content), place);
+    else
+      slot.words[1] = MW_ABSENT;
   }
 };
 
@@ -105,7 +130,9 @@ struct string_codec : basic_codec<Basic> {
   static constexpr bool is_view = !std::is_base_of_v<std::string, T>;
 
   template <bool>
-  static T read(const mw_slot &slot, context &) { return T(slot.text.ptr, slot.text.len); }
+  static T read(const mw_slot &slot, context &) {
+    return T(slot.text.ptr, slot.text.len);
+  }
 
   template <bool>
   MW_INLINE static void write(mw_slot &slot, std::string_view text, context &place) {

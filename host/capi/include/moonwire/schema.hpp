@@ -78,8 +78,9 @@ class schema {
   }
 
   static const char *basic_name(mw_basic basic) {
-    static constexpr const char *names[] = {"bool", "i8",  "i16", "i32",     "i64",  "u8",    "u16",      "u32",   "u64",
-                                            "f32",  "f64", "pointer", "text", "bytes", "function", "table", "any"};
+    static constexpr const char *names[] = {"bool", "i8",    "i16",      "i32",   "i64", "u8",
+                                            "u16",  "u32",   "u64",      "f32",   "f64", "pointer",
+                                            "text", "bytes", "function", "table", "any"};
     return names[basic - MW_TYPE_BOOL];
   }
 
@@ -88,7 +89,9 @@ class schema {
     // Describing an icall or a field may add more of either, so these loops cannot use iterators.
     for (size_t index = 0; index < icalls.size(); ++index) finish_icall(icalls[index]);
     for (size_t index = 0; index < types_.size(); ++index) finish_type(types_[index]);
-    module_ = {MW_ABI, name_, raw_types_.data(), raw_types_.size(), raw_icalls_.data(), raw_icalls_.size(), state_type, state_init, nullptr};
+    module_ = {
+        MW_ABI,     name_,  raw_types_.data(), raw_types_.size(), raw_icalls_.data(), raw_icalls_.size(), state_type,
+        state_init, nullptr};
     return module_;
   }
 
@@ -121,7 +124,8 @@ class schema {
     raw_icalls_.push_back(raw);
   }
 
-  const mw_param *finish_params(const icall_draft &icall, const std::vector<form> &forms, const std::vector<const char *> &names) {
+  const mw_param *finish_params(const icall_draft &icall, const std::vector<form> &forms,
+                                const std::vector<const char *> &names) {
     std::vector<mw_param> &params = *keep_data(std::vector<mw_param>());
     for (const form &shape : forms) {
       if (shape.bind && !find(shape.type)) shape.bind(*this);

@@ -14,13 +14,13 @@ class scope {
   // `function<&add>("add")`. The call is direct, and can be inlined.
   template <auto Function>
   Builder &function(std::string_view name, names params = {}) {
-    return add(MW_ROLE_FUNCTION, name, fixed_icall<void, Function>(), params);
+    return add_icall(MW_ROLE_FUNCTION, name, fixed_icall<void, Function>(), params);
   }
 
   // A lambda, a function object or a function pointer, which the module keeps.
   template <class Callable>
   Builder &function(std::string_view name, Callable callable, names params = {}) {
-    return add(MW_ROLE_FUNCTION, name, stored_icall<void>(*schema_, std::move(callable)), params);
+    return add_icall(MW_ROLE_FUNCTION, name, stored_icall<void>(*schema_, std::move(callable)), params);
   }
 
   // Each read gives a copy.
@@ -31,24 +31,22 @@ class scope {
 
   template <class Getter>
   Builder &static_property(std::string_view name, Getter getter) {
-    return add(MW_ROLE_STATIC_GETTER, name, stored_icall<void>(*schema_, std::move(getter)));
+    return add_icall(MW_ROLE_STATIC_GETTER, name, stored_icall<void>(*schema_, std::move(getter)));
   }
 
   template <class Getter, class Setter>
   Builder &static_property(std::string_view name, Getter getter, Setter setter) {
     static_property(name, std::move(getter));
-    return add(MW_ROLE_STATIC_SETTER, name, stored_icall<void>(*schema_, std::move(setter)));
+    return add_icall(MW_ROLE_STATIC_SETTER, name, stored_icall<void>(*schema_, std::move(setter)));
   }
 
  protected:
   scope(std::shared_ptr<schema> module, type_draft *owner) : schema_(std::move(module)), owner_(owner) {}
 
-  Builder &add(mw_role role, std::string_view name, icall_draft icall, names params = {}) {
-    add_icall(*schema_, owner_, role, name, std::move(icall), params);
-    return self();
+  Builder &add_icall(mw_role role, std::string_view name, icall_draft icall, names params = {}) {
+    detail::add_icall(*schema_, owner_, role, name, std::move(icall), params);
+    return static_cast<Builder &>(*this);
   }
-
-  Builder &self() { return static_cast<Builder &>(*this); }
 
   std::shared_ptr<schema> schema_;
   type_draft *owner_;

@@ -5,7 +5,8 @@
 
 #include <map>
 #include <mutex>
-#include <unordered_map>
+#include <tuple>
+#include <vector>
 
 #include "codec.hpp"
 
@@ -17,14 +18,15 @@ class ledger {
  public:
   // An object is known by its first ancestor, as it is to the host. Its first member has the same address.
   struct key {
-    const char *address;
+    uintptr_t address;
     std::string_view root;
 
-    key(const void *object, const identity *type) : address(static_cast<const char *>(object)) {
-      for (; type->base; type = type->base) address += type->base_offset;
-      root = type->name;
+    key(const void *object, const identity *type) : address(reinterpret_cast<uintptr_t>(object)) {
+      for (; type && type->base; type = type->base) address += type->base_offset;
+      if (type) root = type->name;
     }
     bool operator==(const key &other) const { return address == other.address && root == other.root; }
+    bool operator<(const key &other) const { return std::tie(address, root) < std::tie(other.address, other.root); }
   };
 
   // Null if Lua does not have the object, or has it in its own memory. The owner is empty if the engine owns it.
@@ -33,30 +35,44 @@ class ledger {
     return found == entries_.end() ? nullptr : &found->second.owner;
   }
 
-  void add(const key &object, std::shared_ptr<void> owner) {
-    entry &found = entries_[object];
+  void add(void *object, const identity &type, std::shared_ptr<void> owner) {
+    entry &found = entries_.try_emplace({object, &type}, entry{object, &type, 0, nullptr}).first->second;
     ++found.count;
     if (!found.owner) found.owner = std::move(owner);
   }
 
+  // A destructor runs once its entry is out, because it may come back here.
   void release(const key &object) {
     const auto found = entries_.find(object);
-    if (found != entries_.end() && --found->second.count == 0) forget(object);
+    if (found != entries_.end() && --found->second.count == 0) (void)entries_.extract(found);
   }
 
-  // The destructor runs once the entry is out, because it may come back here.
-  void forget(const key &object) { const auto last = entries_.extract(object); }
+  // Has the host forget each object that lies within the memory of this one.
+  void forget_within(mw_runtime runtime, const void *whole, size_t size) {
+    const key start(whole, nullptr);
+    std::vector<decltype(entries_)::node_type> ended;
+    for (auto next = entries_.lower_bound(start);
+         next != entries_.end() && next->first.address - start.address < size;) {
+      const auto part = next++;
+      const uintptr_t offset = reinterpret_cast<uintptr_t>(part->second.object) - start.address;
+      const bool is_within = offset < size && offset + part->second.type->size <= size;
+      if (!is_within) continue;
+      check_host(host().forget(runtime, part->second.type, part->second.object));
+      ended.push_back(entries_.extract(part));
+    }
+  }
+
+  void erase(const key &object) { (void)entries_.extract(object); }
 
  private:
   struct entry {
-    size_t count = 0;
+    void *object;
+    const identity *type;
+    size_t count;
     std::shared_ptr<void> owner;
   };
-  struct hash {
-    size_t operator()(const key &object) const { return std::hash<const void *>()(object.address); }
-  };
 
-  std::unordered_map<key, entry, hash> entries_;
+  std::map<key, entry> entries_;
 };
 
 // The ledger of each runtime that this library serves.
@@ -94,7 +110,7 @@ inline std::shared_ptr<ledger> ledger_for(const identity &type, mw_runtime runti
 }
 
 inline void *share(void *object, const identity &type, std::shared_ptr<void> owner, context &place) {
-  if (object) ledger_for(type, place.runtime())->add({object, &type}, std::move(owner));
+  if (object) ledger_for(type, place.runtime())->add(object, type, std::move(owner));
   return object;
 }
 

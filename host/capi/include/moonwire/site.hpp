@@ -45,7 +45,8 @@ struct site_calls {
   static site_handle open(mw_runtime runtime, const char *module, const char *function) {
     const mw_value params[] = {codec_of<Params>::given().blank()..., {}};
     mw_site site = 0;
-    check(mw_site_open(runtime, module, function, params, sizeof...(Params), blank_results(results_of<R>()).data(), result_count, &site));
+    check(mw_site_open(runtime, module, function, params, sizeof...(Params), blank_results(results_of<R>()).data(),
+                       result_count, &site));
     return site_handle(site);
   }
 
@@ -101,7 +102,9 @@ class site<void> {
     const char *wanted = &detail::signature_tag<R, Params...>;
     auto found = opened_.find(wanted);
     if (found == opened_.end()) {
-      found = opened_.emplace(wanted, detail::site_calls<R, Params...>::open(runtime_, module_.c_str(), function_.c_str())).first;
+      found =
+          opened_.emplace(wanted, detail::site_calls<R, Params...>::open(runtime_, module_.c_str(), function_.c_str()))
+              .first;
     }
     signature_ = wanted;
     current_ = found->second.get();
@@ -122,7 +125,9 @@ class site<R(Params...)> {
   site(const caller &runtime, const char *module, const char *function)
       : runtime_(runtime.handle()), site_(calls::open(runtime_, module, function)) {}
 
-  MW_INLINE R operator()(Params... args) const { return calls::call(site_.get(), runtime_, std::forward<Params>(args)...); }
+  MW_INLINE R operator()(Params... args) const {
+    return calls::call(site_.get(), runtime_, std::forward<Params>(args)...);
+  }
 
   // Calls it for each item of a range under one protected call, and gives a vector of the results, which are numbers
   // or bools. For several parameters the items are tuples. It stops at the first error.
@@ -137,14 +142,17 @@ class site<R(Params...)> {
       calls::write(std::exchange(next, next + sizeof...(Params)), place, std::forward<Params>(args)...);
     };
     for (auto &&item : range) {
-      if constexpr (sizeof...(Params) == 1) write(item);
-      else std::apply(write, item);
+      if constexpr (sizeof...(Params) == 1)
+        write(item);
+      else
+        std::apply(write, item);
     }
     detail::check(mw_site_batch(site_.get(), count, slots.data(), results.data(), nullptr));
     if constexpr (!std::is_void_v<R>) {
       std::vector<R> all;
       all.reserve(count);
-      for (size_t index = 0; index < count; ++index) all.push_back(detail::read_results<R>(&results[index * calls::result_count], runtime_));
+      for (size_t index = 0; index < count; ++index)
+        all.push_back(detail::read_results<R>(&results[index * calls::result_count], runtime_));
       return all;
     }
   }

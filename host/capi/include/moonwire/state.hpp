@@ -35,14 +35,18 @@ struct state_block {
 
   static T &of(const mw_call *call) {
     stored &kept = static_cast<state_block *>(call->state)->data;
-    if constexpr (is_boxed) return *kept;
-    else return kept;
+    if constexpr (is_boxed)
+      return *kept;
+    else
+      return kept;
   }
 
   static mw_status make_data(const mw_call *, const mw_slot *, mw_slot *results) noexcept {
     return guard([&] {
-      if constexpr (is_boxed) new (results[0].p) stored(new T());
-      else new (results[0].p) stored();
+      if constexpr (is_boxed)
+        new (results[0].p) stored(new T());
+      else
+        new (results[0].p) stored();
     });
   }
 
@@ -72,7 +76,8 @@ struct state_block {
     type.fields.push_back({{"shares", nullptr, 0, MW_FIELD_PRIVATE, 0, nullptr, nullptr}, shares_type, 0, nullptr});
     if constexpr (!std::is_same_v<T, no_state>) {
       const size_t offset = offset_in<state_block>([](state_block *block) { return std::addressof(block->data); });
-      type.fields.push_back({{"data", nullptr, offset, MW_FIELD_PRIVATE, 0, make_data, nullptr}, member_type<stored>, 0, nullptr});
+      type.fields.push_back(
+          {{"data", nullptr, offset, MW_FIELD_PRIVATE, 0, make_data, nullptr}, member_type<stored>, 0, nullptr});
     } else {
       type.raw.size = sizeof shares;
     }
@@ -88,7 +93,8 @@ struct state_block {
 
 // The "after_reload" of every module. Its data is the user's own hook, or null.
 inline mw_status take_over_state(const mw_call *call, const mw_slot *args, mw_slot *results) noexcept {
-  const mw_status status = guard([&] { ledgers::all().adopt(call->runtime, **static_cast<std::shared_ptr<ledger> **>(call->state)); });
+  const mw_status status =
+      guard([&] { ledgers::all().adopt(call->runtime, **static_cast<std::shared_ptr<ledger> **>(call->state)); });
   const auto *hook = static_cast<const mw_icall *>(call->data);
   if (status != MW_OK || !hook) return status;
   const mw_call passed = {call->host, call->state, hook->data, call->runtime};

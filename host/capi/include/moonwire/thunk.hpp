@@ -14,9 +14,13 @@ using names = std::initializer_list<const char *>;
 
 // Picks one of several functions with the same name: `overload<int(int)>(&twice)`.
 template <class Signature>
-constexpr Signature *overload(Signature *chosen) { return chosen; }
+constexpr Signature *overload(Signature *chosen) {
+  return chosen;
+}
 template <class Signature, class T>
-constexpr Signature T::*overload(Signature T::*chosen) { return chosen; }
+constexpr Signature T::*overload(Signature T::*chosen) {
+  return chosen;
+}
 
 namespace detail {
 
@@ -29,7 +33,8 @@ signature<R, Params...> signature_of(R (*)(Params...));
 template <class Self, class R, class T, class... Params>
 signature<R, std::conditional_t<std::is_void_v<Self>, T, Self> &, Params...> signature_of(R (T::*)(Params...));
 template <class Self, class R, class T, class... Params>
-signature<R, const std::conditional_t<std::is_void_v<Self>, T, Self> &, Params...> signature_of(R (T::*)(Params...) const);
+signature<R, const std::conditional_t<std::is_void_v<Self>, T, Self> &, Params...> signature_of(R (T::*)(Params...)
+                                                                                                    const);
 
 template <class R, class Self, class... Params>
 signature<R, Params...> without_self(signature<R, Self, Params...>);
@@ -37,10 +42,26 @@ template <class Self, class Callable, class = decltype(&Callable::operator())>
 decltype(without_self(signature_of<void>(&Callable::operator()))) signature_of(const Callable &);
 
 // The code of an icall is either known at compile time, or is the icall's data.
-template <auto Function>
+template <auto Function, bool IsMember = std::is_member_function_pointer_v<decltype(Function)>>
 struct fixed_code {
   template <class... Args>
-  MW_INLINE static decltype(auto) run(const mw_call *, Args &&...args) { return std::invoke(Function, std::forward<Args>(args)...); }
+  MW_INLINE static decltype(auto) run(const mw_call *, Args &&...args) {
+    return Function(std::forward<Args>(args)...);
+  }
+};
+
+// GCC does not inline a member function through `std::invoke`.
+template <auto Function>
+struct fixed_code<Function, true> {
+  template <class Self, class... Args>
+  MW_INLINE static decltype(auto) run(const mw_call *, Self &self, Args &&...args) {
+    return (as_owner<Self>(self, Function).*Function)(std::forward<Args>(args)...);
+  }
+
+  template <class Self, class Member, class Owner>
+  static std::conditional_t<std::is_const_v<Self>, const Owner, Owner> &as_owner(Self &self, Member Owner::*) {
+    return self;
+  }
 };
 
 template <class Callable>
@@ -106,7 +127,9 @@ struct thunk<Code, signature<R, Params...>> {
   }
 
   template <class... T>
-  static std::vector<form> given(type_list<T...>) { return {codec_of<T>::given()...}; }
+  static std::vector<form> given(type_list<T...>) {
+    return {codec_of<T>::given()...};
+  }
 
   static constexpr size_t slot_index(size_t param) {
     constexpr bool is_supplied[] = {supplied<bare<Params>>::value..., false};
@@ -117,11 +140,15 @@ struct thunk<Code, signature<R, Params...>> {
 
   template <class T, size_t Slot>
   MW_INLINE static decltype(auto) take([[maybe_unused]] const mw_slot *args, context &place) {
-    static_assert(!std::is_lvalue_reference_v<T> || std::is_const_v<std::remove_reference_t<T>> || is_class_reference<T>::value,
-                  "only a bound class can be changed through a reference; return the new value instead");
-    if constexpr (supplied<bare<T>>::value) return supplied<bare<T>>::from(place.call());
-    else if constexpr (std::is_rvalue_reference_v<T>) return bare<T>(codec_of<T>::template read<true>(args[Slot], place));
-    else return codec_of<T>::template read<true>(args[Slot], place);
+    static_assert(
+        !std::is_lvalue_reference_v<T> || std::is_const_v<std::remove_reference_t<T>> || is_class_reference<T>::value,
+        "only a bound class can be changed through a reference; return the new value instead");
+    if constexpr (supplied<bare<T>>::value)
+      return supplied<bare<T>>::from(place.call());
+    else if constexpr (std::is_rvalue_reference_v<T>)
+      return bare<T>(codec_of<T>::template read<true>(args[Slot], place));
+    else
+      return codec_of<T>::template read<true>(args[Slot], place);
   }
 
   template <class T, size_t Slot>
@@ -139,30 +166,36 @@ struct thunk<Code, signature<R, Params...>> {
   // Whether an argument's memory is the host's, and so lasts until the results are read.
   template <class T>
   static constexpr bool is_lasting() {
-    if constexpr (supplied<bare<T>>::value) return true;
-    else return codec_of<T>::is_scalar || std::is_same_v<bare<T>, std::string_view> || std::is_pointer_v<bare<T>> ||
-                (std::is_lvalue_reference_v<T> && codec<bare<T>>::is_class);
+    if constexpr (supplied<bare<T>>::value)
+      return true;
+    else
+      return codec_of<T>::is_scalar || std::is_same_v<bare<T>, std::string_view> || std::is_pointer_v<bare<T>> ||
+             (std::is_lvalue_reference_v<T> && codec<bare<T>>::is_class);
   }
 
   template <class... T, size_t... Index, class Tuple>
-  static void write_each(type_list<T...>, std::index_sequence<Index...>, mw_slot *results, Tuple &&all, context &place) {
+  static void write_each(type_list<T...>, std::index_sequence<Index...>, mw_slot *results, Tuple &&all,
+                         context &place) {
     (codec_of<T>::template write<true>(results[Index], std::get<Index>(std::forward<Tuple>(all)), place), ...);
   }
 
   template <size_t... Index>
-  MW_INLINE static void invoke(const mw_call *call, [[maybe_unused]] const mw_slot *args, [[maybe_unused]] mw_slot *results, std::index_sequence<Index...>) {
+  MW_INLINE static void invoke(const mw_call *call, [[maybe_unused]] const mw_slot *args,
+                               [[maybe_unused]] mw_slot *results, std::index_sequence<Index...>) {
     context place(call);
     if constexpr (std::is_void_v<R>) {
       Code::run(call, take<Params, slot_index(Index)>(args, place)...);
     } else {
-      constexpr bool is_view = std::is_lvalue_reference_v<R> || std::is_same_v<R, std::string_view> || std::is_same_v<R, const char *>;
+      constexpr bool is_view =
+          std::is_lvalue_reference_v<R> || std::is_same_v<R, std::string_view> || std::is_same_v<R, const char *>;
       place.is_fleeting = !(is_view && (is_lasting<Params>() && ...));
       const lent_object lent[] = {lent_at<Params, slot_index(Index)>(args)..., {}};
       place.lent = lent;
       place.lent_count = sizeof...(Params);
       // The result is written while the arguments that it may refer to still live.
       if constexpr (is_one_result<returned>) {
-        codec_of<R>::template write<true>(results[0], Code::run(call, take<Params, slot_index(Index)>(args, place)...), place);
+        codec_of<R>::template write<true>(results[0], Code::run(call, take<Params, slot_index(Index)>(args, place)...),
+                                          place);
       } else {
         write_each(results_of<returned>(), std::make_index_sequence<results_of<returned>::size>(), results,
                    Code::run(call, take<Params, slot_index(Index)>(args, place)...), place);
@@ -172,7 +205,9 @@ struct thunk<Code, signature<R, Params...>> {
 };
 
 template <class Self, auto Function>
-icall_draft fixed_icall() { return thunk<fixed_code<Function>, decltype(signature_of<Self>(Function))>::draft(); }
+icall_draft fixed_icall() {
+  return thunk<fixed_code<Function>, decltype(signature_of<Self>(Function))>::draft();
+}
 
 template <class Self, class Callable>
 icall_draft stored_icall(schema &module, Callable callable) {
@@ -181,7 +216,8 @@ icall_draft stored_icall(schema &module, Callable callable) {
   return icall;
 }
 
-inline icall_draft &add_icall(schema &module, const type_draft *owner, mw_role role, std::string_view name, icall_draft icall, names params = {}) {
+inline icall_draft &add_icall(schema &module, const type_draft *owner, mw_role role, std::string_view name,
+                              icall_draft icall, names params = {}) {
   icall.raw.name = module.keep(name);
   icall.raw.role = role;
   icall.owner = owner;

@@ -45,7 +45,9 @@ class value {
 
   // Converts it, with the checks of an argument.
   template <class T>
-  T as() const { return detail::read_reference<T>(checked(), runtime_); }
+  T as() const {
+    return detail::read_reference<T>(checked(), runtime_);
+  }
 
   // Whether Lua's type fits `T`.
   template <class T>
@@ -62,7 +64,9 @@ class value {
 
   // Uses an object in place. Until the result ends, scripts can neither change nor destroy it.
   template <class T>
-  borrowed<T> borrow() const { return borrowed<T>(*this); }
+  borrowed<T> borrow() const {
+    return borrowed<T>(*this);
+  }
 
   // Calls a function, or anything with `__call`. `R` may be a tuple, for several results.
   template <class R = void, class... Args>
@@ -80,9 +84,8 @@ class value {
     static_assert(detail::is_one_result<T>, "a tuple is several results, and no single Lua value");
     detail::context place(runtime_);
     const mw_value given = detail::argument(std::forward<Key>(key), place);
-    return detail::ask<T>(runtime_, [&](mw_value *result, size_t) {
-      detail::check_lua(detail::lua().get(checked(), &given, result));
-    });
+    return detail::ask<T>(
+        runtime_, [&](mw_value *result, size_t) { detail::check_lua(detail::lua().get(checked(), &given, result)); });
   }
 
   // `fallback` stands for nil. A value of another type still throws.
@@ -127,7 +130,9 @@ class function : public value {
   using value::value;
 
   template <class... Args>
-  void operator()(Args &&...args) const { call(std::forward<Args>(args)...); }
+  void operator()(Args &&...args) const {
+    call(std::forward<Args>(args)...);
+  }
 };
 
 class table : public value {
@@ -136,9 +141,8 @@ class table : public value {
 
   // `#self`, with metamethods.
   size_t size() const {
-    return detail::ask<size_t>(runtime(), [&](mw_value *result, size_t) {
-      detail::check_host(detail::host().length(checked(), result));
-    });
+    return detail::ask<size_t>(
+        runtime(), [&](mw_value *result, size_t) { detail::check_host(detail::host().length(checked(), result)); });
   }
 
   // Calls `visit(key, content)` for each entry, in the order of `next`.
@@ -184,15 +188,20 @@ template <class T, mw_basic Basic>
 struct reference_codec : basic_codec<Basic> {
   template <bool Direct>
   static T read(const mw_slot &slot, context &place) {
-    if constexpr (Direct) return T(lent(), place.runtime(), slot.reference);
-    else return T(place.runtime(), host().retain(slot.reference));
+    if constexpr (Direct)
+      return T(lent(), place.runtime(), slot.reference);
+    else
+      return T(place.runtime(), host().retain(slot.reference));
   }
 
   template <bool>
   static void write(mw_slot &slot, const value &held, context &place) {
-    if (!held.handle()) slot.reference = place.hand_over(make_reference(place.runtime(), form().blank()));
-    else if (place.call() || place.is_fleeting) slot.reference = place.hand_over(held.retained());
-    else slot.reference = held.handle();
+    if (!held.handle())
+      slot.reference = place.hand_over(make_reference(place.runtime(), form().blank()));
+    else if (place.call() || place.is_fleeting)
+      slot.reference = place.hand_over(held.retained());
+    else
+      slot.reference = held.handle();
   }
 };
 
