@@ -22,7 +22,7 @@ const mw_module *enter(const mw_host *functions, const char *name) noexcept {
     static const auto *const kept = [&] {
       moonwire::module bound(name);
       Bind(bound);
-      return new std::shared_ptr<const mw_module>(std::move(bound).finish());
+      return std::make_unique<std::shared_ptr<const mw_module>>(std::move(bound).finish()).release();
     }();
     described = kept->get();
   });

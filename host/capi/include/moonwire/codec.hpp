@@ -61,7 +61,14 @@ struct identity {
 };
 
 template <class T>
-MW_LOCAL inline identity identity_of{spelling<T>(), sizeof(T)};
+MW_LOCAL inline identity identity_of{spelling<T>(), sizeof(T)};  // NOLINT(bugprone-sizeof-expression)
+
+// `mw_slot{}` may clear only its first member.
+inline mw_slot blank_slot() {
+  mw_slot slot;
+  slot.words[0] = slot.words[1] = 0;
+  return slot;
+}
 
 struct form {
   mw_basic basic = MW_TYPE_NAMED;
@@ -71,7 +78,7 @@ struct form {
   void (*bind)(schema &) = nullptr;
 
   form with(uint32_t more) const { return {basic, flags | more, type, bind}; }
-  mw_value blank() const { return {basic, flags, type, {}}; }
+  mw_value blank() const { return {basic, flags, type, blank_slot()}; }
 };
 
 // An object among a thunk's arguments.

@@ -54,11 +54,11 @@ struct items_codec : codec_defaults {
   template <class Container, class Item>
   static mw_slot write_item(Item &&content, context &place) {
     using passed = std::conditional_t<std::is_lvalue_reference_v<Container>, Item &, std::remove_reference_t<Item> &&>;
-    mw_slot slot{};
+    mw_slot slot = blank_slot();
     item::template write<false>(slot, static_cast<passed>(content), place);
     if (!is_absent(slot)) return slot;
     if (!(given().flags & MW_PARAM_EXTERNAL)) throw error("a null pointer in a container has no value to copy");
-    return {};
+    return blank_slot();
   }
 };
 

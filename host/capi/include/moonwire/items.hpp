@@ -50,7 +50,7 @@ class item_layout {
 
   mw_slot load(const char *start, size_t index, context &place) const {
     const char *item = start + index * stride_;
-    mw_slot slot{};
+    mw_slot slot = blank_slot();
     if (is_value_) {
       slot.p = const_cast<char *>(item);
     } else if (is_scalar()) {

@@ -94,7 +94,7 @@ struct sized {
   using type = unsized;
 };
 template <class T>
-struct sized<T, std::enable_if_t<std::is_object_v<T> && (sizeof(T) > 0)>> {
+struct sized<T, std::void_t<std::enable_if_t<std::is_object_v<T>>, decltype(sizeof(T))>> {
   using type = T;
 };
 

@@ -66,7 +66,7 @@ class schema {
     type.raw.name = keep(name);
     type.raw.id = &identity_of<T>;
     type.raw.kind = kind;
-    type.raw.size = sizeof(T);
+    type.raw.size = identity_of<T>.size;
     type.raw.align = alignof(T);
     if (kind != MW_KIND_OPAQUE) identity_of<T>.kind = kind;
     return type;

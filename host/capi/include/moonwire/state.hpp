@@ -44,7 +44,7 @@ struct state_block {
   static mw_status make_data(const mw_call *, const mw_slot *, mw_slot *results) noexcept {
     return guard([&] {
       if constexpr (is_boxed)
-        new (results[0].p) stored(new T());
+        new (results[0].p) stored(std::make_unique<T>().release());
       else
         new (results[0].p) stored();
     });
@@ -57,7 +57,8 @@ struct state_block {
     if (make_data(call, args, &place) != MW_OK) return MW_ERROR;
     return guard([&] {
       auto known = ledgers::all().find(call->runtime);
-      block->shares = new std::shared_ptr<ledger>(known ? std::move(known) : std::make_shared<ledger>());
+      if (!known) known = std::make_shared<ledger>();
+      block->shares = std::make_unique<std::shared_ptr<ledger>>(std::move(known)).release();
       ledgers::all().adopt(call->runtime, *block->shares);
     });
   }
@@ -79,7 +80,7 @@ struct state_block {
       type.fields.push_back(
           {{"data", nullptr, offset, MW_FIELD_PRIVATE, 0, make_data, nullptr}, member_type<stored>, 0, nullptr});
     } else {
-      type.raw.size = sizeof shares;
+      type.raw.size = sizeof(void *);
     }
     return type.raw.name;
   }
