@@ -129,7 +129,7 @@ struct text_map_codec : items_codec<typename Map::mapped_type, MW_PARAM_MAP> {
 
   template <bool, class Given>
   static void write(mw_slot &slot, Given &&map, context &place) {
-    char *start = map.empty() ? nullptr : place.allocate(2 * map.size() * sizeof(mw_slot));
+    char *start = place.allocate(2 * map.size() * sizeof(mw_slot));
     auto *next = reinterpret_cast<mw_slot *>(start);
     for (auto &entry : map) {
       codec<std::string>::write<false>(*next++, entry.first, place);

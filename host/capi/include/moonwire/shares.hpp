@@ -4,7 +4,6 @@
 #define MOONWIRE_SHARES_HPP
 
 #include <map>
-#include <mutex>
 #include <tuple>
 #include <vector>
 
@@ -85,19 +84,30 @@ class ledgers {
   }
 
   std::shared_ptr<ledger> find(mw_runtime runtime) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const turn mine(is_busy_);
     const auto found = known_.find(runtime);
     return found == known_.end() ? nullptr : found->second.lock();
   }
 
   void adopt(mw_runtime runtime, const std::shared_ptr<ledger> &shares) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const turn mine(is_busy_);
     for (auto it = known_.begin(); it != known_.end();) it = it->second.expired() ? known_.erase(it) : std::next(it);
     known_[runtime] = shares;
   }
 
  private:
-  std::mutex mutex_;
+  // MinGW's default build has no `std::mutex`, and a turn is only a look-up.
+  struct turn {
+    std::atomic<bool> &is_busy;
+
+    explicit turn(std::atomic<bool> &flag) : is_busy(flag) {
+      while (is_busy.exchange(true, std::memory_order_acquire)) {
+      }
+    }
+    ~turn() { is_busy.store(false, std::memory_order_release); }
+  };
+
+  std::atomic<bool> is_busy_{false};
   std::map<mw_runtime, std::weak_ptr<ledger>> known_;
 };
 

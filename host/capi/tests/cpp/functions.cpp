@@ -52,11 +52,12 @@ T echo(T given) {
 void scalars_and_strings() {
   mw::runtime lua;
   mw::module m("m");
+  auto counter = std::make_unique<int>(0);
   int calls = 0, level = 3;
   m.function<&add>("add", {"a", "b"}).function("add_by_pointer", add).constant("NAME", std::string("moon"));
   m.function<mw::overload<int(int)>(&twice)>("twice").function("twice",
                                                                mw::overload<std::string(const std::string &)>(&twice));
-  m.function("count", [&calls] { return ++calls; }).function("next", [own = std::make_unique<int>(0)]() mutable {
+  m.function("count", [&calls] { return ++calls; }).function("next", [own = std::move(counter)]() mutable {
     return ++*own;
   });
   m.static_property(
@@ -107,6 +108,7 @@ void containers_and_converters() {
     assert(m.grid({ {}, { "a", "b" } })[2][2] == "b" and m.two({ 5, 6 })[2] == 6)
     fails("2 items", m.two, { 1 })
     fails("item 1", m.grid, { { 1 } })
+    assert(next(m.groups({})) == nil)
     assert(m.groups({ odd = { 1, 3 } }).odd[2] == 3 and m.by_id({ [70] = "x" })[70] == "x")
     assert(m.paths({ "a", "b" })[2] == "/a/folder/with/a/long/name/b")
     local spawns = m.spawns({ { kind = "orc" }, { kind = "elf", count = 3 } })
