@@ -51,6 +51,7 @@ struct codec : class_codec<const T> {
 
   template <bool Direct>
   static std::conditional_t<Direct, const T &, T> read(const mw_slot &slot, context &) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): the host has filled the slot.
     return Direct || base::is_value() ? *static_cast<const T *>(slot.p) : *base::template locate<false>(slot);
   }
 
