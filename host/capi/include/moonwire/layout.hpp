@@ -113,7 +113,7 @@ void list_contents(schema &module, type_draft &type, type_list<T...>) {
 // The name of the type of a field.
 template <class T>
 const char *member_type([[maybe_unused]] schema &module) {
-// NOLINTNEXTLINE(bugprone-sizeof-expression): it only asks whether there is a size.
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer is not arithmetic.
   if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) {
     return schema::basic_name(basic_of<T>());
   } else if constexpr (std::is_same_v<T, void *>) {
