@@ -2,4 +2,5 @@
 #![cfg(target_os = "linux")]
 
 mod engines;
+mod example;
 mod unpacked;
