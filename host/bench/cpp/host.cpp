@@ -28,7 +28,7 @@ void serve(moonwire::runtime &lua) {
   for (int64_t count = 0; std::cin >> workload >> count;) {
     const auto started = std::chrono::steady_clock::now();
     if (workload != "batch" && workload != "callback") {
-      lua.site<void(int64_t)>("workloads", workload)(count);
+      lua.site<void(int64_t)>("workloads", workload.c_str())(count);
     } else if ((workload == "batch" ? call_in_batches(lua, count) : call_each(lua, count)) != count) {
       throw std::runtime_error("the sum is wrong");
     }
