@@ -34,6 +34,10 @@ pub struct Type {
     pub home: Option<String>,
     pub fields: Vec<Field>,
     pub members: Vec<Member>,
+    /// The fields of a class that `offsetof` can find. Lua reaches them through thunks.
+    pub placed: Vec<Placed>,
+    /// Whether the headers are known to define a class, which C has no way to ask.
+    pub is_defined: bool,
     /// The integer that an enum is stored as.
     pub storage: Basic,
     pub is_flags: bool,
@@ -54,6 +58,8 @@ impl Type {
             home: None,
             fields: Vec::new(),
             members: Vec::new(),
+            placed: Vec::new(),
+            is_defined: false,
             storage: Basic::I32,
             is_flags: false,
             base: None,
@@ -83,6 +89,15 @@ pub struct Field {
     pub form: Form,
     /// `MW_FIELD_*` bits.
     pub flags: u32,
+}
+
+/// A field of a class, whose place is compared between versions.
+pub struct Placed {
+    /// Its name and its type.
+    pub label: String,
+    pub native: String,
+    /// The struct that it is.
+    pub inner: Option<usize>,
 }
 
 pub struct Member {

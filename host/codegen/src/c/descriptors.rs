@@ -6,6 +6,9 @@ use super::Glue;
 use super::text::*;
 use crate::model::*;
 
+/// Leaves room in a name of 255 bytes.
+const MAX_LABEL: usize = 240;
+
 pub fn param_bits(flags: u32) -> String {
     let names = [
         (MW_PARAM_MUTABLE, "MUTABLE"),
@@ -54,7 +57,9 @@ impl Glue<'_> {
     pub(super) fn descriptors(&mut self, module: &str) {
         let interface = self.interface;
         let described: Vec<_> = (0..interface.types.len()).filter(|index| self.places[*index].is_some()).collect();
+        put!(self.source, "\nMW_GEN_BEGIN_OFFSETS");
         let types: Vec<_> = described.into_iter().map(|index| self.type_row(index)).collect();
+        put!(self.source, "\nMW_GEN_END_OFFSETS");
         let types = self.named_array("mw_type", &self.table.clone(), &types);
         let thunks = self.thunks();
         let icalls: Vec<_> =
@@ -108,7 +113,28 @@ impl Glue<'_> {
             row(&field.name, &self.described_name(described), &offset, field.flags, 0, &field.doc)
         });
         let members = ty.members.iter().map(|member| row(&member.name, "NULL", "0", 0, member.value, &member.doc));
-        base.into_iter().chain(fields).chain(members).collect()
+        // The engine's type for a class's field may be any, so private bytes mark where it starts and ends.
+        let marks = ty.placed.iter().enumerate().flat_map(|(place, Placed { label, native: member, inner })| {
+            let label = if label.len() <= MAX_LABEL { label.clone() } else { format!("field {}", place + 1) };
+            let (start, size) =
+                (format!("offsetof({native}, {member})"), format!("sizeof(MW_GEN_MEMBER({native}, {member}))"));
+            let byte = string("u8");
+            let first = inner.map_or_else(
+                || byte.clone(),
+                |inner| {
+                    format!(
+                        "{size} < sizeof({}) ? {byte} : {}",
+                        self.types[inner],
+                        self.described_name(TypeRef::Named(inner))
+                    )
+                },
+            );
+            [
+                row(&format!("({label})"), &first, &start, MW_FIELD_PRIVATE, 0, ""),
+                row(&format!("(end of {label})"), &byte, &format!("{start} + {size} - 1"), MW_FIELD_PRIVATE, 0, ""),
+            ]
+        });
+        base.into_iter().chain(fields).chain(marks).chain(members).collect()
     }
 
     fn type_row(&mut self, index: usize) -> String {
@@ -117,8 +143,15 @@ impl Glue<'_> {
         let (kind, footprint) = match ty.kind {
             TypeKind::Enum => ("ENUM", format!("sizeof({native}), sizeof({native})")),
             TypeKind::Value => ("VALUE", format!("sizeof({native}), {}", self.aligns.get(&index).map_or("1", |it| it))),
-            TypeKind::Object if interface.is_cpp => ("OBJECT", format!("mw_gen_size<{native}>, 1")),
-            TypeKind::Object => ("OBJECT", "0, 1".to_owned()),
+            TypeKind::Object if interface.is_cpp => {
+                ("OBJECT", format!("mw_gen_size<{native}>, mw_gen_align<{native}>"))
+            }
+            TypeKind::Object => {
+                // One that is only declared is still as large as its base.
+                let known =
+                    interface.lineage(index).find(|it| interface.types[*it].is_defined).map(|it| &self.types[it]);
+                ("OBJECT", known.map_or_else(|| "0, 1".to_owned(), |it| format!("sizeof({it}), MW_GEN_ALIGN({it})")))
+            }
             _ => ("NAMESPACE", "0, 0".to_owned()),
         };
         let footprint = ty.layout.as_ref().map_or(footprint, |layout| format!("{}, {}", layout.size, layout.align));

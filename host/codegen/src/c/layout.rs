@@ -15,6 +15,7 @@ impl Glue<'_> {
                 (TypeKind::Value, Some(layout), _) => self.declare_struct(index, ty, layout),
                 (TypeKind::Enum, ..) => self.assert_enum(ty),
                 (TypeKind::Value, _, Some(native)) => self.assert_struct(index, ty, native),
+                (TypeKind::Object, ..) if ty.is_defined && !self.interface.is_cpp => self.assert_base(index, ty),
                 _ => {}
             }
         }
@@ -37,6 +38,13 @@ impl Glue<'_> {
                 let holds = format!("(int64_t){native} == {}", integer(member.value));
                 self.assert(&holds, &format!("{}.{} has another value", ty.name, member.name));
             }
+        }
+    }
+
+    fn assert_base(&mut self, index: usize, ty: &Type) {
+        if let Some(base) = ty.base {
+            let name = self.name(&format!("{} does not start with its base", ty.name));
+            put!(self.source, "\nMW_GEN_STARTS_WITH({}, {}, {name})", self.types[index], self.types[base]);
         }
     }
 

@@ -16,6 +16,26 @@
 #define MW_GEN_HAS_SIZE(type, member, wanted) (sizeof(MW_GEN_MEMBER(type, member)) == sizeof(wanted))
 // Whether a struct is its listed fields and the padding that its alignment calls for.
 #define MW_GEN_FILLS(type, listed, align) (sizeof(type) == (sizeof(listed) + (align) - 1) / (align) * (align))
+// C99 has no `alignof`, but GCC, Clang and MSVC have this. The host takes no more than 4096.
+#define MW_GEN_ALIGN(type) (__alignof(type) < 4096 ? __alignof(type) : 4096)
+
+#ifdef __GNUC__
+#define MW_GEN_PRAGMA(text) _Pragma(#text)
+#else
+#define MW_GEN_PRAGMA(text)
+#endif
+
+// A whole struct can only initialise a member of its own type, so this compiles only if `type` starts with a `base`.
+#define MW_GEN_STARTS_WITH(type, base, name)                                                \
+  MW_GEN_PRAGMA(GCC diagnostic push)                                                        \
+  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wmissing-braces")                                  \
+  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wmissing-field-initializers")                      \
+  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wunused-function")                                 \
+  static inline size_t name(const base *mw_base) {                                          \
+    (void)mw_base;                                                                          \
+    return sizeof(MW_GEN_LITERAL(type){*mw_base});                                          \
+  }                                                                                         \
+  MW_GEN_PRAGMA(GCC diagnostic pop)
 
 #ifdef __cplusplus
 
@@ -37,6 +57,17 @@ template <class T, class = void>
 constexpr size_t mw_gen_size = 0;
 template <class T>
 constexpr size_t mw_gen_size<T, std::void_t<decltype(sizeof(T))>> = sizeof(T);
+template <class T, class = void>
+constexpr size_t mw_gen_align = 1;
+template <class T>
+constexpr size_t mw_gen_align<T, std::void_t<decltype(sizeof(T))>> = MW_GEN_ALIGN(T);
+template <class T>
+using mw_gen_same = T;
+
+// Compilers find the members of any class that are not in a virtual base, though the standard does not promise it.
+#define MW_GEN_BEGIN_OFFSETS MW_GEN_PRAGMA(GCC diagnostic push) MW_GEN_PRAGMA(GCC diagnostic ignored "-Winvalid-offsetof")
+#define MW_GEN_END_OFFSETS MW_GEN_PRAGMA(GCC diagnostic pop)
+#define MW_GEN_LITERAL(type) mw_gen_same<type>
 
 template <class Derived, class Base>
 inline size_t mw_gen_base_offset() {
@@ -84,6 +115,9 @@ struct mw_gen_bytes {
 #define MW_GEN_IS_INTEGER(type, member, wanted) \
   (sizeof(MW_GEN_MEMBER(type, member) % 2) > 0 && MW_GEN_HAS_SIZE(type, member, wanted))
 #define MW_GEN_LIST(type, ...) ((type const[]){__VA_ARGS__})
+#define MW_GEN_LITERAL(type) (type)
+#define MW_GEN_BEGIN_OFFSETS
+#define MW_GEN_END_OFFSETS
 
 static inline const void *mw_gen_bytes(const void *first) { return first; }
 

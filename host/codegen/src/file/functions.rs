@@ -234,6 +234,15 @@ impl Reader {
             _ => false,
         };
         rule(is_copied || field.readonly, ty, "the field would point into Lua's memory; make it `readonly`")?;
+        if field.placed != Some(false) {
+            let is_inline = value.passing != Passing::Pointer && !value.is_optional();
+            let inner = match self.interface.shape(value.form) {
+                Shape::Value(index) if is_inline => Some(index),
+                _ => None,
+            };
+            let label = format!("{}: {}", at.get_ref(), self.interface.type_name(value.form.ty));
+            self.interface.types[class].placed.push(Placed { label, native: native.clone(), inner });
+        }
         self.add_pair(getter, (!field.readonly).then_some(Callee::Variable(native)), at)
     }
 

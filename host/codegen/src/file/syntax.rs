@@ -41,9 +41,13 @@ tables! {
     Class {
         name: Text;
         native: Option<Text>, base: Option<Text>, retain: Option<Text>, release: Option<Text>, fields: Vec<Field>,
-        constructor: Vec<Constructor>, method: Vec<Function>, property: Vec<Property>, constant: Vec<Constant>
+        constructor: Vec<Constructor>, method: Vec<Function>, property: Vec<Property>, constant: Vec<Constant>,
+        defined: bool
     }
-    Field { name: Text, r#type: Text; native: Option<Text>, length: Option<usize>, readonly: bool, private: bool }
+    Field {
+        name: Text, r#type: Text;
+        native: Option<Text>, length: Option<usize>, readonly: bool, private: bool, placed: Option<bool>
+    }
     Constructor { ; call: Option<Text>, params: Vec<Text>, reason: Option<Text> }
     Function {
         name: Text;

@@ -34,6 +34,10 @@ impl Reader {
             let is_finite = self.interface.lineage(self.index(class)).nth(MAX_ANCESTORS + 1).is_none();
             rule(is_finite, base, &format!("the bases form a cycle, or there are more than {MAX_ANCESTORS}"))?;
         }
+        let defined = (0..self.interface.types.len()).filter(|index| self.interface.types[*index].is_defined);
+        for ancestor in defined.flat_map(|class| self.interface.lineage(class)).collect::<Vec<_>>() {
+            self.interface.types[ancestor].is_defined = true;
+        }
         Ok(())
     }
 
@@ -111,6 +115,7 @@ impl Reader {
             let form = self.form(field.r#type.get_ref(), &field.r#type)?;
             let is_plain = matches!(self.interface.shape(form), Shape::Scalar(_) | Shape::Enum(_) | Shape::Value(_));
             rule(is_plain, &field.r#type, "a struct's field is a number, a bool, a pointer, an enum or a struct")?;
+            rule(field.placed.is_none(), &field.name, "only a class's field has `placed`")?;
             let flags = u32::from(field.private) * MW_FIELD_PRIVATE + u32::from(field.readonly) * MW_FIELD_READ_ONLY;
             let native = self.native(&field.native, &field.name, "native")?;
             let name = member_name(&field.name)?;
@@ -152,6 +157,7 @@ impl Reader {
         let native = self.native(&table.native, &table.name, "native")?;
         let ty = &mut self.interface.types[index];
         (ty.native, ty.base, ty.retain, ty.release) = (Some(native), base, retain, release);
+        ty.is_defined = table.defined || !table.fields.is_empty();
         Ok(())
     }
 

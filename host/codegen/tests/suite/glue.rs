@@ -78,6 +78,7 @@ fn layouts_are_asserted(language: &[&str]) {
         ("double distance;", "int64_t distance;", "world_Hit_distance_has_another_type"),
         ("long long id;", "double id;", "world_Hit_id_has_another_type"),
         ("uint8_t mask;", "uint16_t mask;", "world_Hit_mask_has_another_type"),
+        ("w_node node; w_vec3 position;", "w_vec3 position; w_node node;", "world_Body_does_not_start_with_its_base"),
         ("W_WATER,", "W_WATER = 3,", "world_Layer_Water_has_another_value"),
     ];
     let rig = Rig::new();

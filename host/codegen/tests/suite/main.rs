@@ -5,3 +5,4 @@ mod faults;
 mod glue;
 mod output;
 mod rig;
+mod swaps;
