@@ -89,7 +89,8 @@ pub(crate) unsafe fn list_mut<'a, T>(first: *mut T, count: usize, name: &str) ->
 }
 
 fn last(index: usize) -> *const c_char {
-    LAST.try_with(|last| last.borrow()[index].as_ptr()).unwrap_or(c"".as_ptr())
+    LAST.try_with(|last| last.borrow()[index].as_ptr())
+        .unwrap_or([c"the reason is lost, since this thread is ending", c""][index].as_ptr())
 }
 
 /// Why the last function of this header to fail on this thread did so. Never null.

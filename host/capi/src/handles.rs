@@ -30,6 +30,10 @@ pub fn remove(id: mw_runtime) {
     drop(removed);
 }
 
+pub fn is_own(id: mw_runtime) -> bool {
+    OWNED.with(|owned| owned.borrow().contains_key(&id))
+}
+
 pub fn stale(id: mw_runtime) -> Failure {
     Failure::new(
         MW_ERROR_INVALID,
@@ -39,7 +43,9 @@ pub fn stale(id: mw_runtime) -> Failure {
 
 pub fn find(id: mw_runtime) -> Result<Rc<Runtime>> {
     OWNED.with(|owned| owned.borrow().get(&id).cloned()).ok_or_else(|| match runtime::raw::is_open(id) {
-        true => Failure::new(MW_ERROR_THREAD, "the runtime belongs to another thread, or is still being created"),
+        true => {
+            Failure::new(MW_ERROR_THREAD, "the runtime belongs to another thread, or is being created or destroyed")
+        }
         false => stale(id),
     })
 }

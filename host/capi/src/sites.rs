@@ -115,6 +115,24 @@ fn this_thread() -> usize {
     }
 }
 
+/// The thread of an entry whose own has begun to end, since the next thread may get the same mark.
+const ENDING: usize = 1;
+
+struct ThreadEnd;
+
+impl Drop for ThreadEnd {
+    fn drop(&mut self) {
+        let own = used_entries().iter().filter(|entry| entry.thread.load(Relaxed) == this_thread());
+        own.for_each(|entry| entry.thread.store(ENDING, Relaxed));
+    }
+}
+
+thread_local!(static THREAD_END: ThreadEnd = const { ThreadEnd });
+
+fn used_entries() -> &'static [Entry] {
+    &ENTRIES[..FREE.lock().unwrap_or_else(PoisonError::into_inner).0]
+}
+
 #[inline(always)]
 fn entry(site: mw_site) -> &'static Entry {
     &ENTRIES[site as usize % CAPACITY]
@@ -126,6 +144,15 @@ fn find<'a>(site: mw_site) -> Option<&'a Held> {
     let entry = entry(site);
     let is_ours = entry.handle.load(Acquire) == site && entry.thread.load(Relaxed) == this_thread();
     // SAFETY: an entry has a thread only while it has a site.
+    is_ours.then(|| unsafe { (*entry.held.get()).assume_init_ref() })
+}
+
+/// The same for `atexit` and the destructors that run after [`ThreadEnd`]'s.
+#[cold]
+fn find_late<'a>(site: mw_site) -> Option<&'a Held> {
+    let entry = entry(site);
+    let is_ours = handles::is_own(entry.runtime.load(Relaxed)) && entry.handle.load(Acquire) == site;
+    // SAFETY: an entry has a runtime only while it has a site, and only that runtime's thread changes it.
     is_ours.then(|| unsafe { (*entry.held.get()).assume_init_ref() })
 }
 
@@ -150,7 +177,7 @@ fn add(runtime: mw_runtime, site: DynamicSite) -> Result<mw_site> {
     let entry = entry(handle);
     // SAFETY: no handle finds a free entry.
     unsafe { (*entry.held.get()).write(Held { call, batch, is_running: Cell::new(false), site }) };
-    entry.thread.store(this_thread(), Relaxed);
+    entry.thread.store(THREAD_END.try_with(|_| this_thread()).unwrap_or(ENDING), Relaxed);
     entry.runtime.store(runtime, Relaxed);
     entry.handle.store(handle, Release);
     Ok(handle)
@@ -169,13 +196,18 @@ unsafe fn close(entry: &Entry) {
 /// # Safety
 /// The runtime is this thread's, and no call into it is running.
 pub(crate) unsafe fn close_all(runtime: mw_runtime) {
-    let used = FREE.lock().unwrap_or_else(PoisonError::into_inner).0;
-    ENTRIES[..used].iter().filter(|entry| entry.runtime.load(Relaxed) == runtime).for_each(|entry| close(entry));
+    used_entries().iter().filter(|entry| entry.runtime.load(Relaxed) == runtime).for_each(|entry| close(entry));
 }
 
 #[cold]
 extern "C" fn refuse(site: mw_site) -> mw_status {
     catch(|| unusable(site).report())
+}
+
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn call_late(site: mw_site, args: *const mw_slot, results: *mut mw_slot) -> mw_status {
+    find_late(site).map_or_else(|| refuse(site), |held| (held.call)(held, args, results))
 }
 
 /// Resolves a function of a module, which is loaded if need be. `function` may be a path such as "Player.update". Of
@@ -207,7 +239,7 @@ pub unsafe extern "C" fn mw_site_open(
 /// are checked as a thunk's arguments are.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mw_site_call(site: mw_site, args: *const mw_slot, results: *mut mw_slot) -> mw_status {
-    find(site).map_or_else(|| refuse(site), |held| (held.call)(held, args, results))
+    find(site).map_or_else(|| call_late(site, args, results), |held| (held.call)(held, args, results))
 }
 
 /// Calls the function `count` times under one protected call, which is faster. `args` and `results` hold the slots of
@@ -221,8 +253,8 @@ pub unsafe extern "C" fn mw_site_batch(
     done: *mut usize,
 ) -> mw_status {
     let mut succeeded = 0;
-    let status =
-        find(site).map_or_else(|| refuse(site), |held| (held.batch)(held, count, args, results, &mut succeeded));
+    let held = find(site).or_else(|| find_late(site));
+    let status = held.map_or_else(|| refuse(site), |held| (held.batch)(held, count, args, results, &mut succeeded));
     done.as_mut().into_iter().for_each(|done| *done = succeeded);
     status
 }
@@ -231,7 +263,7 @@ pub unsafe extern "C" fn mw_site_batch(
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_site_close(site: mw_site) -> mw_status {
     guard(|| {
-        if find(site).ok_or_else(|| unusable(site))?.is_running.get() {
+        if find(site).or_else(|| find_late(site)).ok_or_else(|| unusable(site))?.is_running.get() {
             return Err(Failure::new(MW_ERROR, "a site cannot be closed under its own call"));
         }
         // SAFETY: just checked.

@@ -22,6 +22,11 @@ fn bad_handles_give_error_codes() {
 }
 
 #[test]
+fn a_runtime_outlasts_exit_and_stays_its_ended_threads() {
+    Rig::new(header_folders()).run("c/endings.c", &[]);
+}
+
+#[test]
 fn an_engine_runs_chunks_holds_values_and_adds_icalls() {
     Rig::new(header_folders()).run("c/values.c", &[]);
 }

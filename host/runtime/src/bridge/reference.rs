@@ -1,6 +1,7 @@
 //! What an `mw_ref` points to: a Lua value that is lent for a call, or kept. A kept object outlives its Lua state.
 
 use std::cell::{Cell, RefCell};
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -19,7 +20,17 @@ const STALE: &str = "the Lua value is stale: the scripts have restarted or close
 
 thread_local! {
     /// The `mw_ref` of a kept reference is an odd number that the process uses once, so a wrong one is noticed.
-    static KEPT: RefCell<FxHashMap<usize, *const Kept>> = RefCell::default();
+    /// It has no destructor, since `atexit` and other destructors may still use a reference.
+    static KEPT: ManuallyDrop<RefCell<FxHashMap<usize, *const Kept>>> = ManuallyDrop::default();
+}
+
+/// Frees the thread's table of kept references if it is empty.
+pub fn trim_kept() {
+    KEPT.with(|all| {
+        if all.borrow().is_empty() {
+            all.take();
+        }
+    });
 }
 
 #[repr(C)]
@@ -65,8 +76,7 @@ impl Reference {
     /// If `raw` was lent, its call is running. If it is kept, the result is not used after its release.
     #[inline(always)]
     pub unsafe fn from_raw<'a>(raw: mw_ref) -> Result<&'a Self, String> {
-        let kept =
-            || KEPT.try_with(|kept| kept.borrow().get(&raw.addr()).copied()).ok().flatten().unwrap_or_default().cast();
+        let kept = || KEPT.with(|kept| kept.borrow().get(&raw.addr()).copied()).unwrap_or_default().cast();
         // SAFETY: by the contract, and a kept one leaves the map before it is freed.
         let found = unsafe { if raw.addr() % 2 == 1 { kept() } else { raw.cast::<Self>() }.as_ref() };
         found.ok_or_else(|| "the reference is null or released, or belongs to another thread".to_owned())
@@ -130,7 +140,11 @@ impl Reference {
             realm.kept.borrow_mut().remove(&ptr::from_ref(kept).cast());
             realm.anchor(kept, &Slot::NIL);
         }
-        let boxed = KEPT.try_with(|all| all.borrow_mut().remove(&raw.addr())).ok().flatten();
+        let boxed = KEPT.with(|all| all.borrow_mut().remove(&raw.addr()));
+        // Its runtime may be gone, and then nothing else would.
+        if kept.reference.realm.get().is_null() {
+            trim_kept();
+        }
         // SAFETY: `Kept::new` boxed it, and this was its last count.
         drop(boxed.map(|kept| unsafe { Box::from_raw(kept.cast_mut()) }));
     }
@@ -234,7 +248,7 @@ impl Kept {
             is_owner,
             orphan: RefCell::new(None),
         }));
-        _ = KEPT.try_with(|all| all.borrow_mut().insert(number, kept));
+        KEPT.with(|all| all.borrow_mut().insert(number, kept));
         // SAFETY: it was just boxed.
         unsafe { &*kept }
     }

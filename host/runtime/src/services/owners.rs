@@ -1,20 +1,24 @@
 //! The runtimes that the calling thread owns.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::rc::{Rc, Weak};
 
 use moonwire_plugin::abi::mw_runtime;
 
 use crate::bridge::Dispatch;
+use crate::bridge::reference::trim_kept;
+
+/// Each with the dispatch table of its latest Lua state.
+type Owned = Vec<(mw_runtime, Weak<Dispatch>)>;
 
 thread_local! {
-    /// Each with the dispatch table of its latest Lua state.
-    static OWNED: RefCell<Vec<(mw_runtime, Weak<Dispatch>)>> = const { RefCell::new(Vec::new()) };
+    /// It has no destructor, since `atexit` and other destructors may still use a runtime.
+    static OWNED: ManuallyDrop<RefCell<Owned>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-/// A runtime may be dropped by another thread-local's destructor, after this list is gone.
-fn with<R: Default>(body: impl FnOnce(&mut Vec<(mw_runtime, Weak<Dispatch>)>) -> R) -> R {
-    OWNED.try_with(|owned| body(&mut owned.borrow_mut())).unwrap_or_default()
+fn with<R>(body: impl FnOnce(&mut Owned) -> R) -> R {
+    OWNED.with(|owned| body(&mut owned.borrow_mut()))
 }
 
 pub fn add(dispatch: &Rc<Dispatch>) {
@@ -23,7 +27,12 @@ pub fn add(dispatch: &Rc<Dispatch>) {
 }
 
 pub fn remove(runtime: mw_runtime) {
-    with(|owned| owned.retain(|(id, _)| *id != runtime));
+    with(|owned| {
+        owned.retain(|(id, _)| *id != runtime);
+        // Nothing else would free an empty list.
+        owned.shrink_to_fit();
+    });
+    trim_kept();
 }
 
 pub fn has_any() -> bool {
