@@ -15,7 +15,7 @@
 #define MW_GEN_MEMBER(type, member) (((type *)0)->member)
 #define MW_GEN_HAS_SIZE(type, member, wanted) (sizeof(MW_GEN_MEMBER(type, member)) == sizeof(wanted))
 // Whether a struct is its listed fields and the padding that its alignment calls for.
-#define MW_GEN_FILLS(type, listed, align) (sizeof(type) == (sizeof(listed) + (align) - 1) / (align) * (align))
+#define MW_GEN_FILLS(type, listed, align) (sizeof(type) == (sizeof(listed) + (align)-1) / (align) * (align))
 // C99 has no `alignof`, but GCC, Clang and MSVC have this. The host takes no more than 4096.
 #define MW_GEN_ALIGN(type) (__alignof(type) < 4096 ? __alignof(type) : 4096)
 
@@ -26,15 +26,15 @@
 #endif
 
 // A whole struct can only initialise a member of its own type, so this compiles only if `type` starts with a `base`.
-#define MW_GEN_STARTS_WITH(type, base, name)                                                \
-  MW_GEN_PRAGMA(GCC diagnostic push)                                                        \
-  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wmissing-braces")                                  \
-  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wmissing-field-initializers")                      \
-  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wunused-function")                                 \
-  static inline size_t name(const base *mw_base) {                                          \
-    (void)mw_base;                                                                          \
-    return sizeof(MW_GEN_LITERAL(type){*mw_base});                                          \
-  }                                                                                         \
+#define MW_GEN_STARTS_WITH(type, base, name)                           \
+  MW_GEN_PRAGMA(GCC diagnostic push)                                   \
+  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wmissing-braces")             \
+  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wmissing-field-initializers") \
+  MW_GEN_PRAGMA(GCC diagnostic ignored "-Wunused-function")            \
+  static inline size_t name(const base *mw_base) {                     \
+    (void)mw_base;                                                     \
+    return sizeof(MW_GEN_LITERAL(type){*mw_base});                     \
+  }                                                                    \
   MW_GEN_PRAGMA(GCC diagnostic pop)
 
 #ifdef __cplusplus
@@ -48,9 +48,8 @@
 #include <type_traits>
 
 template <class Found, class Wanted>
-constexpr bool mw_gen_is_integer =
-    std::is_enum_v<Found> || std::is_same_v<Found, char> ||
-    (std::is_integral_v<Found> && std::is_signed_v<Found> == std::is_signed_v<Wanted>);
+constexpr bool mw_gen_is_integer = std::is_enum_v<Found> || std::is_same_v<Found, char> ||
+                                   (std::is_integral_v<Found> && std::is_signed_v<Found> == std::is_signed_v<Wanted>);
 
 // 0 for a class that is only declared.
 template <class T, class = void>
@@ -65,7 +64,8 @@ template <class T>
 using mw_gen_same = T;
 
 // Compilers find the members of any class that are not in a virtual base, though the standard does not promise it.
-#define MW_GEN_BEGIN_OFFSETS MW_GEN_PRAGMA(GCC diagnostic push) MW_GEN_PRAGMA(GCC diagnostic ignored "-Winvalid-offsetof")
+#define MW_GEN_BEGIN_OFFSETS \
+  MW_GEN_PRAGMA(GCC diagnostic push) MW_GEN_PRAGMA(GCC diagnostic ignored "-Winvalid-offsetof")
 #define MW_GEN_END_OFFSETS MW_GEN_PRAGMA(GCC diagnostic pop)
 #define MW_GEN_LITERAL(type) mw_gen_same<type>
 
@@ -86,9 +86,13 @@ inline size_t mw_gen_base_offset() {
 
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
 #define MW_GEN_TRY try
-#define MW_GEN_CATCH(call)                                                            \
-  catch (const std::exception &mw_error) { return mw_gen_fail(call, mw_error.what()); } \
-  catch (...) { return mw_gen_fail(call, "it threw something that is no std::exception"); }
+#define MW_GEN_CATCH(call)                                                    \
+  catch (const std::exception &mw_error) {                                    \
+    return mw_gen_fail(call, mw_error.what());                                \
+  }                                                                           \
+  catch (...) {                                                               \
+    return mw_gen_fail(call, "it threw something that is no std::exception"); \
+  }
 #else
 #define MW_GEN_TRY
 #define MW_GEN_CATCH(call)
@@ -138,7 +142,7 @@ static inline mw_slot mw_gen_nil(void) {
 
 static inline bool mw_gen_is_nil(mw_slot slot) { return slot.words[1] == MW_ABSENT; }
 
-#define MW_GEN_SLOT(name, type, member) \
+#define MW_GEN_SLOT(name, type, member)    \
   static inline mw_slot name(type value) { \
     mw_slot slot;                          \
     slot.words[0] = slot.words[1] = 0;     \
@@ -206,8 +210,10 @@ static inline char *mw_gen_reserve(const mw_call *call, mw_slot *result, size_t 
   return memory;
 }
 
-// Results are copied, because the engine's memory may be gone when the host reads them. These give false after an error.
-static inline bool mw_gen_give_items(const mw_call *call, mw_slot *result, const void *first, size_t count, size_t size) {
+// Results are copied, because the engine's memory may be gone when the host reads them. These give false after an
+// error.
+static inline bool mw_gen_give_items(const mw_call *call, mw_slot *result, const void *first, size_t count,
+                                     size_t size) {
   char *memory = mw_gen_reserve(call, result, count, size);
   if (memory && count > 0) memcpy(memory, first, count * size);
   return memory != NULL;
@@ -277,14 +283,36 @@ static inline mw_status mw_gen_open(const mw_gen_site *site, mw_runtime runtime,
 static inline void mw_gen_store(const mw_value *type, const mw_slot *slot, void *place) {
   const mw_type *named = (const mw_type *)type->type_id;
   switch (type->flags & MW_PARAM_ARRAY ? MW_TYPE_BYTES : type->basic) {
-    case MW_TYPE_BOOL: case MW_TYPE_I8: case MW_TYPE_U8: mw_gen_store_integer(place, slot->i, 1); break;
-    case MW_TYPE_I16: case MW_TYPE_U16: mw_gen_store_integer(place, slot->i, 2); break;
-    case MW_TYPE_I32: case MW_TYPE_U32: mw_gen_store_integer(place, slot->i, 4); break;
-    case MW_TYPE_I64: case MW_TYPE_U64: mw_gen_store_integer(place, slot->i, 8); break;
-    case MW_TYPE_F32: *(float *)place = (float)slot->f; break;
-    case MW_TYPE_F64: *(double *)place = slot->f; break;
-    case MW_TYPE_POINTER: *(void **)place = slot->p; break;
-    case MW_TYPE_TEXT: case MW_TYPE_BYTES: *(mw_span *)place = slot->text; break;
+    case MW_TYPE_BOOL:
+    case MW_TYPE_I8:
+    case MW_TYPE_U8:
+      mw_gen_store_integer(place, slot->i, 1);
+      break;
+    case MW_TYPE_I16:
+    case MW_TYPE_U16:
+      mw_gen_store_integer(place, slot->i, 2);
+      break;
+    case MW_TYPE_I32:
+    case MW_TYPE_U32:
+      mw_gen_store_integer(place, slot->i, 4);
+      break;
+    case MW_TYPE_I64:
+    case MW_TYPE_U64:
+      mw_gen_store_integer(place, slot->i, 8);
+      break;
+    case MW_TYPE_F32:
+      *(float *)place = (float)slot->f;
+      break;
+    case MW_TYPE_F64:
+      *(double *)place = slot->f;
+      break;
+    case MW_TYPE_POINTER:
+      *(void **)place = slot->p;
+      break;
+    case MW_TYPE_TEXT:
+    case MW_TYPE_BYTES:
+      *(mw_span *)place = slot->text;
+      break;
     default:
       if (named && named->kind == MW_KIND_ENUM) {
         mw_gen_store_integer(place, slot->i, named->size);
