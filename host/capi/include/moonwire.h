@@ -122,7 +122,7 @@ const mw_host *mw_get_host(void);
 mw_status mw_create(const struct mw_config *config, mw_runtime *runtime);
 
 // Closes the scripts, unloads the plugins' state, joins the watcher, and closes the runtime's sites. References must
-// still be released. It fails under a call into that runtime.
+// still be released. It fails under a call into that runtime, and while one of its objects is borrowed.
 mw_status mw_destroy(mw_runtime runtime);
 
 // Adds the engine's own module of icalls, or swaps it for one with the same name. The descriptors are copied. Its

@@ -50,9 +50,11 @@ pub fn find(id: mw_runtime) -> Result<Rc<Runtime>> {
     })
 }
 
-/// Fails if a function of the API, or Lua code, is running in the runtime.
+/// Fails if a function of the API, or Lua code, is running in the runtime, or an object is borrowed.
 pub fn expect_idle(id: mw_runtime) -> Result {
     let runtime = find(id)?;
     let is_idle = Rc::strong_count(&runtime) == 2 && !runtime::raw::is_busy(&runtime);
-    is_idle.then_some(()).ok_or_else(|| Failure::new(MW_ERROR, "a runtime cannot be destroyed under a call into it"))
+    is_idle.then_some(()).ok_or_else(|| {
+        Failure::new(MW_ERROR, "a runtime cannot be destroyed under a call into it, or while an object is borrowed")
+    })
 }

@@ -31,7 +31,7 @@ pub unsafe extern "C" fn mw_create(config: *const mw_config, runtime: *mut mw_ru
 }
 
 /// Closes the scripts, unloads the plugins' state, joins the watcher, and closes the runtime's sites. References must
-/// still be released. It fails under a call into that runtime.
+/// still be released. It fails under a call into that runtime, and while one of its objects is borrowed.
 #[unsafe(no_mangle)]
 pub extern "C" fn mw_destroy(runtime: mw_runtime) -> mw_status {
     guard(|| {

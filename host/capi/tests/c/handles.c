@@ -75,6 +75,44 @@ static void under_a_call(void) {
   OK(mw_site_close(running));
 }
 
+static mw_status make_token(const mw_call *context, const mw_slot *args, mw_slot *results) {
+  (void)context, (void)args;
+  *(int64_t *)results[0].p = 42;
+  return MW_OK;
+}
+
+static int dropped;
+
+static mw_status drop_token(const mw_call *context, const mw_slot *args, mw_slot *results) {
+  (void)context, (void)results;
+  FAILS(mw_destroy(runtime), MW_ERROR, "under a call");
+  OK(mw_restart(runtime));
+  OK(mw_pump(runtime));
+  CHECK(integer(runtime, "return before") == 1 && *(int64_t *)args[0].p == 42);
+  dropped++;
+  return MW_OK;
+}
+
+// No Lua code is running then, but the object is in Lua's memory.
+static void under_a_drop(void) {
+  static const mw_type type = {.name = "Token", .kind = MW_KIND_OBJECT, .size = 8, .align = 8, .drop = drop_token};
+  static const mw_param token = {.type_name = "Token"};
+  static const mw_icall icall = {.name = "make", .thunk = make_token, .results = &token, .result_count = 1};
+  static const mw_module module = {
+      .abi = MW_ABI, .name = "tokens", .types = &type, .type_count = 1, .icalls = &icall, .icall_count = 1};
+  runtime = start((mw_config){0});
+  OK(mw_register(runtime, &module));
+  LUA(runtime, "before = 1");
+  mw_value made = MW_TYPE(MW_TYPE_ANY);
+  OK(mw_invoke(runtime, "tokens", "make", NULL, 0, &made, 1));
+  mw_ref owner = mw_get_host()->own(made.slot.reference);
+  OK(mw_ref_release(made.slot.reference));
+  OK(mw_ref_release(owner));
+  OK(mw_pump(runtime));
+  CHECK(dropped == 1 && integer(runtime, "return before or 0") == 0);
+  OK(mw_destroy(runtime));
+}
+
 static void bad_arguments(void) {
   mw_runtime made = 1;
   FAILS(mw_create(NULL, &made), MW_ERROR_INVALID, "`config` is null");
@@ -137,5 +175,6 @@ int main(void) {
   CHECK(mw_ref_get(table, &(mw_value)MW_INTEGER(1), &(mw_value)MW_TYPE(MW_TYPE_ANY)) != MW_OK);
   OK(mw_ref_release(table));
   OK(mw_destroy(next));
+  under_a_drop();
   return 0;
 }

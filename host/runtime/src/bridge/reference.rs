@@ -212,7 +212,13 @@ impl Reference {
         // SAFETY: it is live, nothing borrows it, and this reference keeps it in place.
         unsafe {
             match self.open() {
-                Ok((realm, _)) => realm.end(&class, header, false),
+                Ok((realm, _)) => {
+                    // No Lua code may be running, and then only a borrow keeps the state open under the thunk.
+                    realm.borrows.set(realm.borrows.get() + 1);
+                    let outcome = realm.end(&class, header, false);
+                    realm.borrows.set(realm.borrows.get().saturating_sub(1));
+                    outcome
+                }
                 Err(_) => class.end(header, false),
             }
         }

@@ -30,9 +30,9 @@ pub fn is_open(runtime: mw_runtime) -> bool {
     port::catalog(runtime).is_some()
 }
 
-/// Whether Lua code is running in it.
+/// Whether Lua code is running in it, or native code has a pointer into it.
 pub fn is_busy(runtime: &Runtime) -> bool {
-    runtime.core.session().is_ok_and(|session| session.vm.is_busy())
+    runtime.core.session().is_ok_and(|session| session.vm.is_busy() || session.dispatch.realm.borrows.get() > 0)
 }
 
 /// Why one of the host's functions has just failed.
