@@ -113,6 +113,6 @@ static void mw_runbatch(lua_State *L, void *data) {
  */
 int mw_pbatch(lua_State *L, StkId handler, int nresults, mw_Step step, void *context) {
   mw_Batch batch = {step, context, nresults};
-  setfvalue(s2v(handler), mw_traceback);
+  setfvalue(s2v(handler), mw_keeperror);
   return luaD_pcall(L, mw_runbatch, &batch, savestack(L, handler + 1), savestack(L, handler));
 }

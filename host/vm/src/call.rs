@@ -60,13 +60,16 @@ impl From<mlua::Error> for ScriptError {
 /// # Safety
 /// At `handler`, `base` bytes into the stack of `thread`, lie a spare slot, a function and its arguments.
 #[inline(always)]
-unsafe fn protected(thread: Thread, handler: *mut TValue, base: isize, results: c_int) -> (bool, *mut TValue) {
+unsafe fn protected(
+    thread: Thread,
+    handler: *mut TValue,
+    base: isize,
+    results: c_int,
+    on_error: ffi::lua_CFunction,
+) -> (bool, *mut TValue) {
     // SAFETY: by the contract. The call may move the stack, so the slot is found anew.
     unsafe {
-        (
-            sys::mw_pcall(thread.0, handler, results, sys::mw_traceback) == ffi::LUA_OK,
-            (*thread.0).stack.byte_offset(base).add(1),
-        )
+        (sys::mw_pcall(thread.0, handler, results, on_error) == ffi::LUA_OK, (*thread.0).stack.byte_offset(base).add(1))
     }
 }
 
@@ -94,7 +97,7 @@ impl Vm {
                 ffi::lua_xmove(state, running, count);
                 let handler = (*thread.0).top.sub(count as usize);
                 let base = handler.byte_offset_from((*thread.0).stack);
-                let (succeeded, first) = protected(thread, handler, base, ffi::LUA_MULTRET);
+                let (succeeded, first) = protected(thread, handler, base, ffi::LUA_MULTRET, sys::mw_traceback);
                 let results = (*thread.0).top.offset_from(first) as c_int;
                 if !succeeded {
                     failure = Some(ScriptError::from_slot(&*first.cast()));
@@ -180,7 +183,8 @@ impl Callee {
     }
 
     /// Makes `count` calls under one protected call, and returns how many have succeeded. `push` pushes a call's
-    /// arguments, and `read` gets the first of its `results` results. Neither may run Lua code.
+    /// arguments, and `read` gets the first of its `results` results. Neither may run Lua code. `failed` is as for
+    /// [`Self::call_with_room`].
     #[inline(always)]
     pub fn call_each(
         &self,
@@ -188,6 +192,7 @@ impl Callee {
         (args, results): (usize, usize),
         push: impl FnMut(Thread) -> Result<(), Box<ScriptError>>,
         read: impl FnMut(*const Slot) -> Result<(), Box<ScriptError>>,
+        failed: impl FnOnce(Thread, Height) -> Box<ScriptError>,
     ) -> (usize, Result<(), Box<ScriptError>>) {
         let Some((hooks, _)) = self.ready.get() else { return (0, Err(self.absence())) };
         // SAFETY: as in `call`. The room is that of the running frame, so no collection takes it back.
@@ -204,7 +209,7 @@ impl Callee {
                 && batch.start(thread.at(batch.above, 0))
                 && sys::mw_pbatch(thread.0, spare, results as c_int, step, (&raw mut batch).cast()) != ffi::LUA_OK
             {
-                batch.failure = Some(ScriptError::from_slot(thread.at(batch.above, 0)));
+                batch.failure = Some(failed(thread, base));
             }
             thread.pop_to(base);
             (count - batch.left, batch.failure.map_or(Ok(()), Err))
@@ -236,10 +241,14 @@ impl Callee {
             !pusher.out_of_memory
         };
         // SAFETY: there is room.
-        unsafe { call_filled(thread, args, results, fill, read) }
+        unsafe {
+            call_filled(thread, (args, results), fill, read, sys::mw_traceback, |thread, base| {
+                ScriptError::from_slot(thread.at(base, 1))
+            })
+        }
     }
 
-    /// The same for arguments that need no memory.
+    /// The same for arguments that need no memory. `failed` finds the stack as an error leaves it in [`Thread::call`].
     ///
     /// # Safety
     /// It [`is_ready_for`](Self::is_ready_for) so many values, and `write` writes each slot.
@@ -250,6 +259,7 @@ impl Callee {
         results: usize,
         write: impl FnOnce(&mut [Slot]),
         read: impl FnOnce(&[Slot]) -> Result<R, Box<ScriptError>>,
+        failed: impl FnOnce(Thread, Height) -> Box<ScriptError>,
     ) -> Result<R, Box<ScriptError>> {
         // SAFETY: by the contract.
         unsafe {
@@ -259,7 +269,7 @@ impl Callee {
                 write(slots.get_unchecked_mut(2..));
                 true
             };
-            call_filled(Thread(hooks.as_ref().running), args, results, fill, read)
+            call_filled(Thread(hooks.as_ref().running), (args, results), fill, read, sys::mw_keeperror, failed)
         }
     }
 }
@@ -271,20 +281,22 @@ impl Callee {
 #[inline(always)]
 unsafe fn call_filled<R>(
     thread: Thread,
-    args: usize,
-    results: usize,
+    (args, results): (usize, usize),
     fill: impl FnOnce(&mut [Slot]) -> bool,
     read: impl FnOnce(&[Slot]) -> Result<R, Box<ScriptError>>,
+    on_error: ffi::lua_CFunction,
+    failed: impl FnOnce(Thread, Height) -> Box<ScriptError>,
 ) -> Result<R, Box<ScriptError>> {
     let state = thread.0;
     // SAFETY: by the contract. The top is put back before returning.
     unsafe {
         let handler = (*state).top;
         let base = handler.byte_offset_from((*state).stack);
-        let outcome = match fill(thread.push_many(2 + args)).then(|| protected(thread, handler, base, results as c_int))
+        let outcome = match fill(thread.push_many(2 + args))
+            .then(|| protected(thread, handler, base, results as c_int, on_error))
         {
             Some((true, first)) => read(slice::from_raw_parts(first.cast(), results)),
-            Some((false, message)) => Err(ScriptError::from_slot(&*message.cast())),
+            Some((false, _)) => Err(failed(thread, Height(base))),
             None => Err(ScriptError::no_memory()),
         };
         (*state).top = (*state).stack.byte_offset(base);

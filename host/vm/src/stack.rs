@@ -25,7 +25,7 @@ impl Entrance {
 
 /// A place on a stack, which stays the same when that moves.
 #[derive(Clone, Copy)]
-pub struct Height(isize);
+pub struct Height(pub(crate) isize);
 
 impl Thread {
     #[inline(always)]

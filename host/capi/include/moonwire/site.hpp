@@ -134,10 +134,12 @@ class site<R(Params...)> {
   template <class Range>
   auto batch(Range &&range) const {
     const size_t count = std::size(range);
-    std::vector<mw_slot> slots(count * sizeof...(Params)), results(count * calls::result_count);
+    // Not vectors, which would be zeroed first.
+    const std::unique_ptr<mw_slot[]> slots(new mw_slot[count * (sizeof...(Params) + calls::result_count)]);
+    mw_slot *const results = slots.get() + count * sizeof...(Params);
     detail::context place(runtime_);
     place.is_fleeting = true;
-    mw_slot *next = slots.data();
+    mw_slot *next = slots.get();
     const auto write = [&](Params... args) {
       calls::write(std::exchange(next, next + sizeof...(Params)), place, std::forward<Params>(args)...);
     };
@@ -147,12 +149,11 @@ class site<R(Params...)> {
       else
         std::apply(write, item);
     }
-    detail::check(mw_site_batch(site_.get(), count, slots.data(), results.data(), nullptr));
+    detail::check(mw_site_batch(site_.get(), count, slots.get(), results, nullptr));
     if constexpr (!std::is_void_v<R>) {
-      std::vector<R> all;
-      all.reserve(count);
+      std::vector<R> all(count);
       for (size_t index = 0; index < count; ++index)
-        all.push_back(detail::read_results<R>(&results[index * calls::result_count], runtime_));
+        all[index] = detail::read_results<R>(&results[index * calls::result_count], runtime_);
       return all;
     }
   }

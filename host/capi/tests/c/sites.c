@@ -105,6 +105,29 @@ static void arities(mw_runtime runtime) {
       "for depth = 0, 20 do coroutine.wrap(under)(depth) end");
 }
 
+static mw_status pass_on(const mw_call *context, const mw_slot *args, mw_slot *results) {
+  const mw_site site = *(mw_site *)context->data;
+  return args[0].i ? mw_site_batch(site, 1, NULL, results, NULL) : mw_site_call(site, NULL, results);
+}
+
+static void error_values(mw_runtime runtime) {
+  static mw_site site;
+  save("thrower.lua", "local thrower = {}\nfunction thrower.throw() error(thrower) end\nreturn thrower");
+  site = integer_site(runtime, "thrower", "throw", 0);
+  const mw_icall icall = {.name = "pass_on",
+                          .thunk = pass_on,
+                          .data = &site,
+                          .params = &(mw_param){.type_name = "bool"},
+                          .param_count = 1,
+                          .results = &(mw_param){.type_name = "i32"},
+                          .result_count = 1};
+  OK(mw_register(runtime, &(mw_module){.abi = MW_ABI, .name = "relay", .icalls = &icall, .icall_count = 1}));
+  LUA(runtime,
+      "for _, is_batch in ipairs({false, true}) do\n"
+      "  assert(select(2, pcall(require('relay').pass_on, is_batch)) == require('thrower'))\n"
+      "end");
+}
+
 static void limit(void) {
   const mw_runtime runtime = start((mw_config){0});
   mw_site site = 0;
@@ -140,6 +163,7 @@ int main(void) {
   batches(runtime);
   CHECK(integer(runtime, "return require('game').seen") == 1001);
   arities(runtime);
+  error_values(runtime);
   reloads(runtime);
   OK(mw_destroy(runtime));
   limit();

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use moonwire_plugin::abi::*;
-use moonwire_vm::{Number, ScriptError, Slot, Thread};
+use moonwire_vm::{Height, Number, ScriptError, Slot, Thread};
 
 use crate::bridge::passage::{FLOAT, INTEGER, Passage, Shape};
 use crate::bridge::{mismatch, scalars};
@@ -113,6 +113,19 @@ impl DynamicSite {
         Box::new(ScriptError::new(format!("{}.{}: {fault}", self.target.module, self.target.function)))
     }
 
+    /// The realm remembers the error's value, for a thunk that passes it on.
+    ///
+    /// # Safety
+    /// A call from `base` has just failed.
+    #[cold]
+    #[inline(never)]
+    unsafe fn failed(&self, thread: Thread, base: Height) -> Box<ScriptError> {
+        // SAFETY: by the contract.
+        let message =
+            owners::find(self.runtime).map(|dispatch| unsafe { callback::note_error(&dispatch.realm, thread, base) });
+        Box::new(message.map_or_else(ScriptError::new, with_traceback))
+    }
+
     /// How many parameters and results there are.
     #[inline(always)]
     fn counts<const ARITY: usize, const RESULT: Shape>(&self) -> (usize, usize) {
@@ -173,7 +186,13 @@ impl DynamicSite {
                 return self.call_any(args, results);
             }
             let push = |slots: &mut [Slot]| self.write_numbers(slots, args);
-            self.target.callee.call_with_room(arity, wanted, push, |values| self.read::<RESULT>(values, results))
+            self.target.callee.call_with_room(
+                arity,
+                wanted,
+                push,
+                |values| self.read::<RESULT>(values, results),
+                |thread, base| self.failed(thread, base),
+            )
         }
     }
 
@@ -249,7 +268,10 @@ impl DynamicSite {
                 results = results.wrapping_add(wanted);
                 self.read::<RESULT>(std::slice::from_raw_parts(first, wanted), own)
             };
-            let (succeeded, outcome) = self.target.callee.call_each(count, self.counts::<ARITY, RESULT>(), push, read);
+            let (succeeded, outcome) =
+                self.target.callee.call_each(count, self.counts::<ARITY, RESULT>(), push, read, |thread, base| {
+                    self.failed(thread, base)
+                });
             *done = succeeded;
             outcome
         }

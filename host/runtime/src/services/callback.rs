@@ -156,7 +156,7 @@ pub unsafe fn call<const LEADING: usize>(
 /// # Safety
 /// A call from `base` has just failed.
 #[cold]
-unsafe fn note_error(realm: &Realm, thread: Thread, base: Height) -> String {
+pub unsafe fn note_error(realm: &Realm, thread: Thread, base: Height) -> String {
     // SAFETY: by the contract the error is the top of the stack, and room is reserved.
     unsafe {
         let traceback = thread.last_traceback();
