@@ -55,13 +55,18 @@ impl Saves {
         }
     }
 
-    /// Returns whether the module is new to the file.
+    /// Returns whether the module is new to the file, which must then be read again.
     pub fn run(&mut self, path: PathBuf, baseline: Baseline) -> bool {
-        let modules = &mut self.files.entry(path).or_default().modules;
-        let known =
-            modules.iter().position(|module| module.module == baseline.module).map(|index| modules.swap_remove(index));
-        modules.push(baseline);
-        known.is_none()
+        let file = self.files.entry(path.clone()).or_default();
+        if let Some(known) = file.modules.iter_mut().find(|module| module.module == baseline.module) {
+            *known = baseline;
+            return false;
+        }
+        // A save that was read while the module was being compiled has not been compared with it.
+        file.is_forced |= file.held.as_ref() != Some(baseline.version.source());
+        file.modules.push(baseline);
+        self.retract(&path);
+        true
     }
 
     pub fn forget_modules(&mut self) {
@@ -133,5 +138,31 @@ impl Saves {
             edits.extend(save.edits);
         }
         Job::Scripts { files, edits, started: self.started.take().unwrap_or_else(Instant::now) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use moonwire_diff::Version;
+    use moonwire_testkit::Folder;
+
+    use super::*;
+
+    #[test]
+    fn a_save_that_is_read_while_its_module_compiles_reaches_it() {
+        for is_queued_first in [false, true] {
+            let (folder, mut saves, first) = (Folder::new(), Saves::default(), Source::new(b"return 1").unwrap());
+            let path = folder.write("m.lua", "return 2");
+            saves.want(path.clone(), Some(first.clone()));
+            saves.read(&path);
+            if is_queued_first {
+                saves.take_batch();
+            }
+            let version = Arc::new(Version::first(first).unwrap());
+            assert!(saves.run(path.clone(), Baseline { module: "m".into(), file: "m.lua".into(), version }));
+            saves.read(&path);
+            let Job::Scripts { edits, .. } = saves.take_batch() else { panic!("it is no batch of scripts") };
+            assert_eq!(edits.iter().map(Edit::is_unchanged).collect::<Vec<_>>(), [false]);
+        }
     }
 }
