@@ -362,18 +362,19 @@ fn versions_that_use_threads_at_once_are_refused_in_time() {
 
 #[test]
 fn old_versions_of_several_plugins_may_first_use_threads_much_later() {
-    let script = "local callbacks, refusal = {}
+    let script = "local callbacks, last, refusal = {}
         probe.keep_wanting_a_key()
         for version = 1, 1100 do
           local name = version % 2 == 0 and 'threaded_a' or 'threaded_b'
           local swapped, reason = swap(name)
-          if swapped then callbacks[version] = require(name).callback() else refusal = reason end
+          if swapped then callbacks[version], last = require(name).callback(), version else refusal = reason end
           -- The rest of the engine takes keys too.
           if version <= 100 then probe.take_key() end
         end
-        for version, callback in ipairs(callbacks) do assert(probe.call_back(callback) == version) end
-        assert(math.max(require('threaded_a').work(), require('threaded_b').work()) == #callbacks)
-        print(#callbacks, refusal)";
+        -- The probe's thread holds a key at times, so near the limit a swap may follow a refusal.
+        for version, callback in pairs(callbacks) do assert(probe.call_back(callback) == version) end
+        assert(math.max(require('threaded_a').work(), require('threaded_b').work()) == last)
+        print(last, refusal)";
     assert_limit(&threaded_project().run(script), 800);
 }
 
