@@ -37,7 +37,14 @@ impl Lines {
     fn new(stream: impl Read + Send + 'static) -> Self {
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
-            BufReader::new(stream).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            // The test's captured output shows these if it fails.
+            let lines = BufReader::new(stream).lines().map_while(Result::ok);
+            lines.enumerate().try_for_each(|(index, line)| {
+                if index < 40 {
+                    println!("{line}");
+                }
+                sender.send(line)
+            })
         });
         Self { receiver, seen: Vec::new() }
     }
